@@ -1,0 +1,37 @@
+package domain
+
+// koreanLunarDays has lunar 1/1, 4/8 and 8/15 of each year from KoreaCoveredFrom, after the Korea Astronomy and
+// Space Science Institute by way of korean-lunar-calendar (MIT). The Chinese calendar is a day off in some years.
+var koreanLunarDays = [...]struct{ seollal, buddha, chuseok Date }{
+	{Date{2020, 1, 25}, Date{2020, 4, 30}, Date{2020, 10, 1}},
+	{Date{2021, 2, 12}, Date{2021, 5, 19}, Date{2021, 9, 21}},
+	{Date{2022, 2, 1}, Date{2022, 5, 8}, Date{2022, 9, 10}},
+	{Date{2023, 1, 22}, Date{2023, 5, 27}, Date{2023, 9, 29}},
+	{Date{2024, 2, 10}, Date{2024, 5, 15}, Date{2024, 9, 17}},
+	{Date{2025, 1, 29}, Date{2025, 5, 5}, Date{2025, 10, 6}},
+	{Date{2026, 2, 17}, Date{2026, 5, 24}, Date{2026, 9, 25}},
+	{Date{2027, 2, 7}, Date{2027, 5, 13}, Date{2027, 9, 15}},
+	{Date{2028, 1, 27}, Date{2028, 5, 2}, Date{2028, 10, 3}},
+	{Date{2029, 2, 13}, Date{2029, 5, 20}, Date{2029, 9, 22}},
+	{Date{2030, 2, 3}, Date{2030, 5, 9}, Date{2030, 9, 12}},
+	{Date{2031, 1, 23}, Date{2031, 5, 28}, Date{2031, 10, 1}},
+	{Date{2032, 2, 11}, Date{2032, 5, 16}, Date{2032, 9, 19}},
+	{Date{2033, 1, 31}, Date{2033, 5, 6}, Date{2033, 9, 8}},
+	{Date{2034, 2, 19}, Date{2034, 5, 25}, Date{2034, 9, 27}},
+	{Date{2035, 2, 8}, Date{2035, 5, 15}, Date{2035, 9, 16}},
+	{Date{2036, 1, 28}, Date{2036, 5, 3}, Date{2036, 10, 4}},
+	{Date{2037, 2, 15}, Date{2037, 5, 22}, Date{2037, 9, 24}},
+	{Date{2038, 2, 4}, Date{2038, 5, 11}, Date{2038, 9, 13}},
+	{Date{2039, 1, 24}, Date{2039, 4, 30}, Date{2039, 10, 2}},
+	{Date{2040, 2, 12}, Date{2040, 5, 18}, Date{2040, 9, 21}},
+	{Date{2041, 2, 1}, Date{2041, 5, 7}, Date{2041, 9, 10}},
+	{Date{2042, 1, 22}, Date{2042, 5, 26}, Date{2042, 9, 28}},
+	{Date{2043, 2, 10}, Date{2043, 5, 16}, Date{2043, 9, 17}},
+	{Date{2044, 1, 30}, Date{2044, 5, 5}, Date{2044, 10, 5}},
+	{Date{2045, 2, 17}, Date{2045, 5, 24}, Date{2045, 9, 25}},
+	{Date{2046, 2, 6}, Date{2046, 5, 13}, Date{2046, 9, 15}},
+	{Date{2047, 1, 26}, Date{2047, 5, 2}, Date{2047, 10, 4}},
+	{Date{2048, 2, 14}, Date{2048, 5, 20}, Date{2048, 9, 22}},
+	{Date{2049, 2, 2}, Date{2049, 5, 9}, Date{2049, 9, 11}},
+	{Date{2050, 1, 23}, Date{2050, 5, 28}, Date{2050, 9, 30}},
+}
