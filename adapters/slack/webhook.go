@@ -12,7 +12,6 @@ import (
 	"net/url"
 	"regexp"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/haru/haru/tasks/alerts"
@@ -38,21 +37,9 @@ func NewWebhook(rawURL string) (*Webhook, error) {
 // Name identifies the channel in the record and in logs.
 func (*Webhook) Name() string { return "slack" }
 
-// message turns off all that Slack would otherwise find in text: formatting, bare URLs and previews.
-type message struct {
-	Text        string `json:"text"`
-	Markdown    bool   `json:"mrkdwn"`
-	Parse       string `json:"parse"`
-	UnfurlLinks bool   `json:"unfurl_links"`
-	UnfurlMedia bool   `json:"unfurl_media"`
-}
-
-// Mentions and links are written in angle brackets, so these three are all that Slack needs escaped.
-var escaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
-
 // Send posts the notice as plain text.
 func (w *Webhook) Send(ctx context.Context, notice alerts.Notice) error {
-	body, err := json.Marshal(message{Text: escaper.Replace(notice.Subject + "\n" + notice.Body), Parse: "none"})
+	body, err := json.Marshal(newMessage(notice.Subject + "\n" + notice.Body))
 	if err != nil {
 		return err
 	}
