@@ -32,9 +32,6 @@ func Migrate(ctx context.Context, db *sqlx.DB) error {
 	}
 	// IsolateDDL keeps goose from opening transactions of its own inside the lock's.
 	provider, err := newProvider(db, goose.WithSessionLocker(lock), goose.WithIsolateDDL(true))
-	if errors.Is(err, goose.ErrNoMigrations) {
-		return nil
-	}
 	if err != nil {
 		return err
 	}
