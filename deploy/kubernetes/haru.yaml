@@ -1,0 +1,9 @@
+transports:
+  relay:
+    smtp: smtp://haru:${SMTP_PASSWORD}@mail.example.com:587
+senders:
+  default:
+    from: 하루 <no-reply@example.com>
+    transport: relay
+    rate: 50/s
+    daily_limit: 5000
