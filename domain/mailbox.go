@@ -32,7 +32,7 @@ var replyPatterns = sync.OnceValue(func() (p struct{ noise, basic, enhanced, mis
 // does not exist. reply is the whole reply, as in "550 5.1.1 User unknown". In doubt the answer is no,
 // because a yes stops all later mail to that address.
 func MailboxMissing(reply string) bool {
-	if len(reply) > maxReplyBytes {
+	if len(reply) > maxReplyBytes || strings.HasPrefix(reply, "4") {
 		return false
 	}
 	patterns := replyPatterns()
