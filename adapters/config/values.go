@@ -11,6 +11,8 @@ import (
 	_ "time/tzdata" // a small container has no zone files
 	"unicode"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/haru/haru/domain"
 )
 
@@ -20,7 +22,7 @@ func parseText(text string) (string, error) {
 	if strings.ContainsFunc(text, unicode.IsControl) {
 		return "", errors.New("has a line break or another control character; remove it")
 	}
-	return text, nil
+	return norm.NFC.String(text), nil // macOS can paste Hangul as separate letters
 }
 
 func parseFilledText(text string) (string, error) {
