@@ -62,6 +62,11 @@ const (
 	Marketing     Class = "marketing"
 )
 
+// Classes lists every Class.
+func Classes() []Class {
+	return []Class{Transactional, Business, Bulk, Marketing}
+}
+
 // Rank orders classes that compete for a limit or a connection; lower goes first.
 func (c Class) Rank() int {
 	switch c {

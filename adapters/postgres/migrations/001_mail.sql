@@ -22,7 +22,7 @@ INSERT INTO haru.sweeps (last_at, steady_since) VALUES ('epoch', 'epoch');
 
 CREATE TABLE haru.lanes (
     id          integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    sender      text NOT NULL,
+    sender      text COLLATE "C" NOT NULL,
     class       text NOT NULL,
     calendar    text NOT NULL,
     rank        integer NOT NULL,
@@ -98,6 +98,7 @@ CREATE TABLE haru.deliveries (
 ) WITH (fillfactor = 45, autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 50000);
 CREATE INDEX deliveries_queue ON haru.deliveries (lane_id, due_at, id) WHERE status = 'queued';
 CREATE INDEX deliveries_unsent ON haru.deliveries (status, id) WHERE status <> 'queued' AND status <> 'sent';
+CREATE INDEX deliveries_unalerted ON haru.deliveries (id) WHERE status = 'unknown' AND NOT alerted;
 CREATE INDEX deliveries_finished ON haru.deliveries (finished_at) WHERE finished_at IS NOT NULL;
 
 -- What happened to a mail besides being accepted and sent.
@@ -145,7 +146,7 @@ CREATE TABLE haru.suppressions (
     created_at timestamptz NOT NULL,
     PRIMARY KEY (digest, cause)
 );
-CREATE INDEX suppressions_newest ON haru.suppressions (created_at);
+CREATE INDEX suppressions_newest ON haru.suppressions (created_at, digest);
 
 CREATE TABLE haru.calendar_days (
     calendar text NOT NULL,

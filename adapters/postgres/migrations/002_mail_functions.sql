@@ -44,12 +44,27 @@ BEGIN
     WITH woken AS (
         UPDATE haru.lanes SET generation = generation + 1, has_task = true, running = false,
                               wake_at = greatest(wake_at, p_now)
-        WHERE id = ANY (p_lanes) AND NOT has_task AND wake_at IS NOT NULL
+        WHERE id = ANY (ARRAY(SELECT id FROM haru.lanes WHERE id = ANY (p_lanes) AND NOT has_task AND wake_at IS NOT NULL
+                              FOR NO KEY UPDATE SKIP LOCKED))
         RETURNING id AS lane, generation, wake_at AS at, sender, class, calendar, waiting,
                   CASE WHEN hold_until >= wake_at THEN hold_reason ELSE '' END AS reason
     )
     SELECT coalesce(json_agg(woken), '[]') INTO wakes FROM woken;
     RETURN wakes;
+END $$;
+
+-- The sweep's part: a new generation for each lane whose task is overdue or missing,
+-- or whose hold was decided under other settings or rules.
+CREATE FUNCTION haru.wake_lanes(p_now timestamptz, p_overdue timestamptz, p_fingerprint text) RETURNS json
+LANGUAGE plpgsql AS $$
+DECLARE
+    stamp text := p_fingerprint || ':' || (SELECT epoch FROM haru.mail_state);
+BEGIN
+    UPDATE haru.lanes SET has_task = false, wake_at = p_now WHERE id = ANY (ARRAY(
+        SELECT id FROM haru.lanes
+        WHERE wake_at < p_overdue OR hold_kind <> '' AND hold_stamp <> stamp AND NOT running AND wake_at > p_now
+        FOR NO KEY UPDATE SKIP LOCKED));
+    RETURN haru.start_wakes(ARRAY(SELECT id FROM haru.lanes WHERE NOT has_task AND wake_at IS NOT NULL), p_now);
 END $$;
 
 CREATE FUNCTION haru.accept(
@@ -115,9 +130,7 @@ BEGIN
     IF inserted < cardinality(ids) THEN
         PERFORM haru.drop_unused_bodies(body_ids);
     END IF;
-    -- Only lanes that were locked above, so that the order of locks holds.
-    wakes := haru.start_wakes(ARRAY(
-        SELECT id FROM haru.lanes WHERE id = ANY (lane_ids) AND NOT has_task FOR UPDATE SKIP LOCKED), p_now);
+    wakes := haru.start_wakes(lane_ids, p_now);
 END $$;
 
 CREATE FUNCTION haru.drop_unused_bodies(p_bodies bigint[]) RETURNS void LANGUAGE sql AS $$
@@ -137,7 +150,7 @@ BEGIN
         hold_reason = CASE WHEN hold_kind IN ('throttle', 'concurrency') THEN hold_reason ELSE '' END
     WHERE id = p_lane AND generation = p_generation AND NOT running
     RETURNING json_build_object(
-        'id', id, 'sender', sender, 'class', class, 'calendar', calendar,
+        'id', id, 'sender', sender, 'class', class, 'calendar', calendar, 'waiting', waiting,
         'head', json_build_object('due', head_due, 'id', head_id),
         'epoch', (SELECT epoch FROM haru.mail_state)) INTO turn;
     RETURN turn;
@@ -329,12 +342,13 @@ DECLARE
     lease_end timestamptz;
     ask haru.claim_request;
     claims json[] := '{}';
+    wakes json;
 BEGIN
     PERFORM haru.lock_transport(p_transport);
     SELECT expires_at INTO lease_end FROM haru.leases WHERE token = p_token;
     IF NOT FOUND THEN
         RETURN NULL;
-    ELSIF lease_end < clock_timestamp() + p_lease * 0.8 THEN
+    ELSIF lease_end < clock_timestamp() + p_lease * 0.9 THEN
         UPDATE haru.leases SET expires_at = clock_timestamp() + p_lease WHERE token = p_token;
     END IF;
 
@@ -349,7 +363,25 @@ BEGIN
     FOR ask IN SELECT * FROM json_populate_recordset(NULL::haru.claim_request, p_asks) LOOP
         claims := claims || haru.claim(p_token, p_transport, p_now, p_day, ask);
     END LOOP;
-    RETURN json_build_object('epoch', (SELECT epoch FROM haru.mail_state), 'claims', claims);
+    IF p_statuses && '{queued,unknown}' THEN
+        wakes := haru.start_wakes(ARRAY(SELECT DISTINCT lane_id FROM haru.deliveries WHERE id = ANY (p_ids)), p_now);
+    END IF;
+    RETURN json_build_object('epoch', (SELECT epoch FROM haru.mail_state), 'claims', claims, 'wakes', wakes);
+END $$;
+
+CREATE FUNCTION haru.read_mail(p_ids bigint[]) RETURNS TABLE (
+    id bigint, recipient text, display_name text, content text, body_id bigint, expires_at bigint,
+    guard_schedule text, guard_subject text, suppressed text)
+LANGUAGE plpgsql STABLE SET enable_seqscan = off SET enable_bitmapscan = off
+SET plan_cache_mode = force_generic_plan SET jit = off AS $$
+BEGIN
+    RETURN QUERY
+    SELECT m.id, m.recipient, m.display_name, coalesce(m.content, ''), coalesce(m.body_id, 0),
+           coalesce((extract(epoch FROM m.expires_at) * 1000000)::bigint, 0), m.guard_schedule, m.guard_subject,
+           -- 'unsubscribe' sorts last, so a cause that stops all mail is found first.
+           coalesce((SELECT s.cause FROM haru.suppressions s WHERE s.digest = haru.address_digest(m.recipient)
+                     ORDER BY s.cause LIMIT 1), '')
+    FROM haru.mail m WHERE m.id = ANY (p_ids);
 END $$;
 
 -- Replaces a lease after an exchange whose reply never came, or after the lease was taken for dead.
@@ -423,28 +455,60 @@ BEGIN
     RETURN n;
 END $$;
 
--- Cancels those of the mails that wait, or whose outcome is unknown. Returns how many.
-CREATE FUNCTION haru.cancel_mail(p_ids bigint[], p_reason text, p_now timestamptz) RETURNS bigint
+-- Gives a final status to those of the mails that wait or are unknown. Returns how many.
+CREATE FUNCTION haru.close_mail(p_ids bigint[], p_status text, p_reason text, p_now timestamptz) RETURNS bigint
 LANGUAGE plpgsql AS $$
 DECLARE
     lane record;
-    cancelled bigint := 0;
+    closed bigint := 0;
 BEGIN
     FOR lane IN
         WITH chosen AS (
             SELECT id, status FROM haru.deliveries
             WHERE id = ANY (p_ids) AND (status = 'unknown' OR status = 'queued' AND claim = 0) ORDER BY id FOR NO KEY UPDATE
         ), done AS (
-            UPDATE haru.deliveries d SET status = 'cancelled', reason = p_reason, finished_at = p_now, claim = 0
+            UPDATE haru.deliveries d SET status = p_status, reason = p_reason, finished_at = p_now, claim = 0
             FROM chosen WHERE d.id = chosen.id RETURNING d.lane_id, chosen.status AS was
         )
         SELECT lane_id, count(*) AS mails, count(*) FILTER (WHERE was = 'queued') AS waited FROM done GROUP BY 1 ORDER BY 1
     LOOP
         -- The wake-up lets an emptied lane go idle.
         PERFORM haru.note_mail(lane.lane_id, -lane.waited, p_now);
-        cancelled := cancelled + lane.mails;
+        closed := closed + lane.mails;
     END LOOP;
-    RETURN cancelled;
+    RETURN closed;
+END $$;
+
+-- Puts finished or unknown mail at the end of its lane, if its content is still there. Returns how many.
+CREATE FUNCTION haru.resend_mail(p_ids bigint[], p_reason text, p_now timestamptz) RETURNS bigint
+LANGUAGE plpgsql AS $$
+DECLARE
+    lane record;
+    queued bigint := 0;
+BEGIN
+    FOR lane IN
+        WITH chosen AS (
+            SELECT d.id, d.status, d.reason, d.finished_at, m.resend_unknown, greatest(m.send_at, p_now) AS due_at
+            FROM haru.deliveries d JOIN haru.mail m ON m.id = d.id
+            WHERE d.id = ANY (p_ids) AND d.status <> 'queued' AND (m.content IS NOT NULL OR m.body_id IS NOT NULL)
+            ORDER BY d.id FOR NO KEY UPDATE OF d
+        ), unexpired AS (
+            UPDATE haru.mail SET expires_at = NULL WHERE id IN (SELECT id FROM chosen WHERE status = 'expired')
+        ), told AS (
+            INSERT INTO haru.mail_events (mail_id, at, text)
+            SELECT id, finished_at, status || ': ' || reason FROM chosen WHERE status <> 'unknown'
+            UNION ALL SELECT id, p_now, p_reason FROM chosen
+        ), done AS (
+            UPDATE haru.deliveries d SET status = 'queued', reason = '', due_at = chosen.due_at, finished_at = NULL, claim = 0,
+                attempts = 0, interruptions = 0, may_resend = chosen.resend_unknown, alerted = false
+            FROM chosen WHERE d.id = chosen.id RETURNING d.lane_id, d.due_at
+        )
+        SELECT lane_id, count(*) AS mails, min(due_at) AS due FROM done GROUP BY 1 ORDER BY 1
+    LOOP
+        PERFORM haru.note_mail(lane.lane_id, lane.mails, lane.due);
+        queued := queued + lane.mails;
+    END LOOP;
+    RETURN queued;
 END $$;
 
 -- Removes addresses, with their keys and content, from the history, and cancels the mail that waits for them.
@@ -463,7 +527,7 @@ BEGIN
     PERFORM haru.drop_unused_bodies(body_ids);
     UPDATE haru.suppressions SET address = NULL, detail = ''
     WHERE digest = ANY (ARRAY(SELECT haru.address_digest(a) FROM unnest(lowered) a));
-    PERFORM haru.cancel_mail(ids, 'the recipient''s data was erased', now());
+    PERFORM haru.close_mail(ids, 'cancelled', 'the recipient''s data was erased', now());
     RETURN coalesce(cardinality(ids), 0);
 END $$;
 

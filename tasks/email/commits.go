@@ -1,0 +1,104 @@
+package email
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+)
+
+// ErrUnstorable is what an Intake wraps when the database refuses a value, so that trying again will not help.
+var ErrUnstorable = errors.New("the database cannot store this message")
+
+const (
+	// aloneFrom is the size at which a call gains nothing from sharing a commit.
+	aloneFrom = 500
+	// linger lets a crowd gather. It is spent only after a commit that was shared, so a lone mail never waits.
+	linger        = 2 * time.Millisecond
+	commitTimeout = time.Minute
+)
+
+// sharedCommits lets concurrent small calls ride in one insert.
+type sharedCommits struct {
+	insert func(ctx context.Context, mails []Mail, allOrNothing bool) ([]InsertedRow, error)
+
+	mu       sync.Mutex
+	waiting  []*rider
+	flushing bool
+}
+
+type rider struct {
+	mails []Mail
+	rows  []InsertedRow
+	err   error
+	done  chan struct{}
+}
+
+func (c *sharedCommits) add(ctx context.Context, mails []Mail, allOrNothing bool) ([]InsertedRow, error) {
+	if len(mails) == 0 {
+		return nil, nil
+	}
+	if len(mails) >= aloneFrom || allOrNothing && len(mails) > 1 {
+		return c.insert(ctx, mails, allOrNothing)
+	}
+	r := &rider{mails: mails, done: make(chan struct{})}
+	c.mu.Lock()
+	c.waiting = append(c.waiting, r)
+	if !c.flushing {
+		c.flushing = true
+		go c.flush(context.WithoutCancel(ctx))
+	}
+	c.mu.Unlock()
+	select {
+	case <-r.done:
+		return r.rows, r.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (c *sharedCommits) flush(ctx context.Context) {
+	for riders := c.board(); len(riders) > 0; riders = c.board() {
+		c.commit(ctx, riders)
+		if len(riders) > 1 {
+			time.Sleep(linger)
+		}
+	}
+}
+
+// board takes the next riders, or ends the flush if there are none.
+func (c *sharedCommits) board() []*rider {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	n, mails := 0, 0
+	for ; n < len(c.waiting) && mails < MaxBatch; n++ {
+		mails += len(c.waiting[n].mails)
+	}
+	riders := slices.Clone(c.waiting[:n])
+	c.waiting = slices.Delete(c.waiting, 0, n)
+	c.flushing = n > 0
+	return riders
+}
+
+func (c *sharedCommits) commit(ctx context.Context, riders []*rider) {
+	mails := make([]Mail, 0, len(riders))
+	for _, r := range riders {
+		mails = append(mails, r.mails...)
+	}
+	limited, cancel := context.WithTimeout(ctx, commitTimeout)
+	defer cancel()
+	rows, err := c.insert(limited, mails, false)
+	if errors.Is(err, ErrUnstorable) && len(riders) > 1 {
+		for i := range riders {
+			c.commit(ctx, riders[i:i+1])
+		}
+		return
+	}
+	for _, r := range riders {
+		if r.err = err; err == nil {
+			r.rows, rows = rows[:len(r.mails)], rows[len(r.mails):]
+		}
+		close(r.done)
+	}
+}
