@@ -132,7 +132,7 @@ func TestMistakesFailForGood(t *testing.T) {
 		purge + `.batchSize(NaN).execute()`:               "batchSize takes one value",
 		purge + `.batchSize("many")`:                      "write a whole number",
 		purge + `.batchSize({toJSON() { throw "mine" }})`: "mine",
-		purge + `.batchSize("x".repeat(2**24))`:           "16 MiB",
+		purge + `.batchSize("x".repeat(2**22))`:           "4 MiB",
 		"for (;;) " + purge:                               "getComponent 1000 times",
 		"const c = " + purge + "; for (;;) c.execute()":   "execute 1000 times",
 	} {
@@ -147,22 +147,25 @@ func TestRunawaysFailTheRunAndNotTheWorker(t *testing.T) {
 		"function f() { return f() + 1 } f()":                      "nests too deeply",
 		"function f() { [1].forEach(f) } f()":                      "nests too deeply",
 		"let a = []; a[0] = a; return a.flat(Infinity)":            "nests too deeply",
-		"const all = []; for (;;) all.push('x'.repeat(1e5))":       "128 MiB",
-		"'x'.repeat(2**30)":                                        "128 MiB",
+		"const all = []; for (;;) all.push('x'.repeat(1e5))":       "64 MiB",
+		"'x'.repeat(2**30)":                                        "64 MiB",
 		"let s = 'x'; for (;;) s += s":                             "string length",
-		"let s = 'x'; for (;;) s = (s + s).toLowerCase()":          "128 MiB",
-		"new Array(1e9).fill(0)":                                   "128 MiB",
-		"try { new Uint8Array(2**30).fill(1) } catch { return 1 }": "128 MiB",
+		"let s = 'x'; for (;;) s = (s + s).toLowerCase()":          "64 MiB",
+		"new Array(1e9).fill(0)":                                   "64 MiB",
+		"new ArrayBuffer(2**30).slice(0)":                          "64 MiB",
+		"try { new Uint8Array(2**30).fill(1) } catch { return 1 }": "64 MiB",
 	} {
-		wantFailure(t, engine, source, want)
-		wantResult(t, engine, "1", "1")
+		t.Run(source, func(t *testing.T) {
+			wantFailure(t, engine, source, want)
+			wantResult(t, engine, "1", "1")
+		})
 	}
 }
 
 func TestOnlyTheScriptsOwnLiveMemoryCounts(t *testing.T) {
 	t.Parallel()
 	backlog := make([]byte, 256<<20)
-	wantResult(t, newEngine(t), "let n = 0; for (let i = 0; i < 3000; i++) n += 'x'.repeat(1e5).length; return n", "300000000")
+	wantResult(t, newEngine(t), "let n = 0; for (let i = 0; i < 3000; i++) n += new ArrayBuffer(1e5).byteLength; return n", "300000000")
 	runtime.KeepAlive(backlog)
 }
 

@@ -16,10 +16,10 @@ const (
 	// interpreterName is the child's argv[0], and what ps shows.
 	interpreterName = "haru-script"
 
-	maxHeap  = 128 << 20
-	maxStack = 32 << 20
-	// outOfMemory is also what Go's runtime says when the system refuses an allocation outright.
-	outOfMemory = "out of memory"
+	maxHeap  = 64 << 20
+	maxStack = 16 << 20
+	// maxMapped counts address space, touched or not, of which thread stacks and the runtime reserve much.
+	maxMapped = 768 << 20
 )
 
 // An interpreter never reaches main. Were this a call for each main to make,
@@ -36,6 +36,8 @@ func interpret() {
 	// Ctrl-C and systemd signal the whole group. The worker drains, and ends its interpreters itself.
 	signal.Ignore(syscall.SIGINT, syscall.SIGTERM)
 	debug.SetMaxStack(maxStack)
+	// One long copy can hold up watchHeap, so the kernel backs it. A refusal means that a lower limit is in force.
+	_ = syscall.Setrlimit(syscall.RLIMIT_DATA, &syscall.Rlimit{Cur: maxMapped, Max: maxMapped})
 	// The collector works hard from here on, so that garbage alone does not reach maxHeap.
 	debug.SetMemoryLimit(maxHeap / 2)
 
@@ -51,7 +53,7 @@ func interpret() {
 		go watchHeap(done)
 		last := evaluate(o, link)
 		close(done)
-		if heapSize() > maxHeap/8 { // One script's garbage must not count against the next.
+		if heapSize() > maxHeap/4 { // One script's garbage must not count against the next.
 			debug.FreeOSMemory()
 		}
 		link.send(last)
@@ -70,7 +72,7 @@ func watchHeap(done <-chan struct{}) {
 		default:
 		}
 		if heapSize() > maxHeap {
-			fmt.Fprintln(os.Stderr, outOfMemory)
+			fmt.Fprintln(os.Stderr, "out of memory")
 			os.Exit(1)
 		}
 	}

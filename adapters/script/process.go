@@ -58,17 +58,17 @@ func (p *process) end() {
 func (p *process) causeOfDeath() error {
 	p.end()
 	said := string(p.stderr)
+	firstLine, _, _ := strings.Cut(said, "\n")
 	switch {
-	case strings.Contains(said, outOfMemory):
-		return scheduling.Permanent(fmt.Errorf(
-			"the script needed more than %d MiB of memory; look for a string or an array that keeps growing", maxHeap>>20))
+	case said == "":
+		return fmt.Errorf("the script's interpreter was ended from outside (%s)", p.command.ProcessState)
 	case strings.Contains(said, "goroutine stack exceeds"):
 		return scheduling.Permanent(errors.New(tooDeep))
-	case said != "":
-		firstLine, _, _ := strings.Cut(said, "\n")
+	case strings.HasPrefix(said, "panic:"):
 		return scheduling.Permanent(fmt.Errorf("the script crashed its interpreter: %s", firstLine))
-	default:
-		return fmt.Errorf("the script's interpreter was ended from outside (%s)", p.command.ProcessState)
+	default: // Go's runtime has many ways to say that the kernel refused it memory.
+		return scheduling.Permanent(fmt.Errorf(
+			"the script needed more than %d MiB of memory; look for a string or an array that keeps growing (%s)", maxHeap>>20, firstLine))
 	}
 }
 

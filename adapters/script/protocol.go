@@ -50,5 +50,5 @@ const (
 	// maxText, in characters, is more than the history keeps of a result or an error.
 	maxText = 5000
 	// maxArguments bounds, in bytes, what one script can make the worker hold.
-	maxArguments = 16 << 20
+	maxArguments = 4 << 20
 )
