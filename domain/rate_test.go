@@ -14,8 +14,8 @@ func TestARateReadsBackAndItsIntervalNeverPassesIt(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := fmt.Sprintf("%d/%s", rapid.IntRange(1, 1e6).Draw(t, "count"), rapid.SampledFrom([]string{"s", "m", "h"}).Draw(t, "unit"))
 		rate, err := domain.ParseRate(text)
-		count := time.Duration(rate.Count)
-		if err != nil || rate.String() != text || rate.Interval()*count < rate.Per || (rate.Interval()-1)*count >= rate.Per {
+		interval, count, per := int64(rate.Interval()), int64(rate.Count), int64(rate.Per)
+		if err != nil || rate.String() != text || interval*count < per || (interval-1)*count >= per {
 			t.Fatalf("got %s every %s, %v", rate, rate.Interval(), err)
 		}
 	})
