@@ -15,6 +15,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // The limits of one row. A file can have any number of rows.
@@ -44,7 +46,10 @@ type Row struct {
 // Keys are built from it, so a change to how it is computed would send old files again.
 func (r Row) Digest() string {
 	text := make([]byte, 0, 512)
-	add := func(s string) { text = append(binary.AppendUvarint(text, uint64(len(s))), s...) }
+	add := func(s string) {
+		s = norm.NFC.String(s)
+		text = append(binary.AppendUvarint(text, uint64(len(s))), s...)
+	}
 	add(strings.ToLower(r.To))
 	names := slices.AppendSeq(make([]string, 0, 16), maps.Keys(r.Data))
 	slices.Sort(names)

@@ -112,8 +112,10 @@ func (t *text) takeBreak() {
 }
 
 func firstLine(s string) string {
-	if end := strings.IndexAny(s, "\r\n"); end >= 0 {
-		return s[:end]
+	for i := range len(s) {
+		if s[i] == '\n' || s[i] == '\r' {
+			return s[:i]
+		}
 	}
 	return s
 }
