@@ -22,6 +22,8 @@ const (
 	Queue    = "haru"
 	// MaxMails is the most recipients that one call takes, over all its messages.
 	MaxMails = 10_000
+	// MaxPayloadBytes is the most that one call's messages may come to in JSON.
+	MaxPayloadBytes = 32 << 20
 
 	sendStatement = "SELECT haru.send_email($1::jsonb)"
 )
@@ -96,6 +98,9 @@ func encode(messages []Message) (string, error) {
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(map[string][]Message{"messages": messages}); err != nil {
 		return "", err
+	}
+	if payload.Len() > MaxPayloadBytes {
+		return "", fmt.Errorf("the messages are larger than %d MiB; send fewer at a time", MaxPayloadBytes>>20)
 	}
 	// PostgreSQL refuses this character in jsonb, and would abort the caller's transaction over it.
 	if strings.Contains(strings.ReplaceAll(payload.String(), `\\`, ""), `\u0000`) {
