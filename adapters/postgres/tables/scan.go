@@ -1,0 +1,144 @@
+package tables
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/jmoiron/sqlx"
+
+	"github.com/haru/haru/tasks/datajob"
+)
+
+const (
+	// stretchBlocks bounds one read to 4 MB of table, and with that its time and memory.
+	stretchBlocks = 512
+	// fewRows is the most that is fetched through an index; beyond it, reading in order is cheaper.
+	fewRows = 20000
+)
+
+// scanner finds rows by block range, which needs no index and reads each block once.
+type scanner struct {
+	db        *sqlx.DB
+	table     *table
+	condition string
+	source    datajob.Source
+	notes     []datajob.Note
+	// indexed says that an index serves the condition, so a few rows can be found without reading the table.
+	indexed bool
+
+	blocks int64
+	// sizes holds the partitions' lengths when the scan began. What is written beyond them is left to the next scan.
+	sizes []int64
+}
+
+// Name implements datajob.Rows.
+func (s *scanner) Name() string { return s.table.Name }
+
+// Notes implements datajob.Rows.
+func (s *scanner) Notes() []datajob.Note { return s.notes }
+
+// Bookmark implements datajob.Rows.
+func (s *scanner) Bookmark(ctx context.Context, schedule string) (place, error) {
+	var at place
+	err := s.db.GetContext(ctx, &at, `SELECT block, item, part FROM haru.bookmarks WHERE (schedule, table_name) = ($1, $2)`,
+		schedule, s.table.Name)
+	if errors.Is(err, sql.ErrNoRows) {
+		return at, nil
+	}
+	return at, err
+}
+
+// SetBookmark implements datajob.Rows.
+func (s *scanner) SetBookmark(ctx context.Context, schedule string, at place) error {
+	_, err := s.db.ExecContext(ctx, `
+		INSERT INTO haru.bookmarks (schedule, table_name, block, item, part) VALUES ($1, $2, $3, $4, $5)
+		ON CONFLICT (schedule, table_name) DO UPDATE SET block = $3, item = $4, part = $5`,
+		schedule, s.table.Name, at.Block, at.Item, at.Part)
+	return err
+}
+
+// Scan implements datajob.Rows.
+func (s *scanner) Scan(ctx context.Context, from place) (datajob.Stretch, error) {
+	if s.blocks == 0 {
+		s.blocks = stretchBlocks
+	}
+	for {
+		var stretch datajob.Stretch
+		err := readOnly(ctx, s.db, s.source, func(tx *sqlx.Tx) (err error) {
+			stretch, err = s.read(ctx, tx, from)
+			return err
+		})
+		switch {
+		case err == nil:
+			slices.SortFunc(stretch.Places, place.Compare)
+			first, _ := slices.BinarySearchFunc(stretch.Places, from, place.Compare)
+			stretch.Places = stretch.Places[first:]
+			return stretch, nil
+		case !errors.Is(err, datajob.ErrTimeout) || s.blocks == 1:
+			return stretch, fmt.Errorf("read %s: %w", s.table.Name, err)
+		}
+		s.blocks /= 2
+	}
+}
+
+func (s *scanner) read(ctx context.Context, tx *sqlx.Tx, from place) (datajob.Stretch, error) {
+	t := s.table
+	if s.sizes == nil || from == (place{}) {
+		s.sizes = nil
+		if err := tx.SelectContext(ctx, &s.sizes, `
+			SELECT coalesce(pg_relation_size(oid), 0) / current_setting('block_size')::int
+			FROM unnest($1::oid[]) oid`, t.Family); err != nil {
+			return datajob.Stretch{}, err
+		}
+	}
+	if s.indexed {
+		s.indexed = false
+		found, err := selectPlaces(ctx, tx, placeOf("found"), fmt.Sprintf(
+			"(SELECT ctid, tableoid FROM %s WHERE %s LIMIT %d) AS found", t.from(), s.condition, fewRows))
+		if err != nil || len(found) < fewRows {
+			s.indexed = err == nil
+			return datajob.Stretch{Places: found, End: true}, err
+		}
+	}
+
+	// The same range is read in every partition that reaches it.
+	first, reaching := int64(from.Block), int64(0)
+	for _, size := range s.sizes {
+		if size > first {
+			reaching++
+		}
+	}
+	next := first + max(1, s.blocks/max(1, reaching))
+	found, err := selectPlaces(ctx, tx, placeOf(t.Name), fmt.Sprintf(
+		"%s WHERE ctid >= '(%d,0)' AND ctid < '(%d,0)' AND %s", t.from(), first, next, filter(s.condition)))
+	return datajob.Stretch{
+		Places: found,
+		Next:   place{Block: uint32(next)}, //nolint:gosec // Block numbers have 32 bits.
+		End:    next >= slices.Max(s.sizes),
+	}, err
+}
+
+// localSettings bound a transaction's statements. The planner prices a fetch by ctid as a random
+// read, though a batch's rows lie together in blocks that were just read; and compiling never pays here.
+func localSettings(source datajob.Source) string {
+	return fmt.Sprintf("SET LOCAL statement_timeout = %d; SET LOCAL lock_timeout = %d; "+
+		"SET LOCAL random_page_cost = 1; SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0;",
+		time.Duration(source.StatementTimeout).Milliseconds(), time.Duration(source.LockTimeout).Milliseconds())
+}
+
+func readOnly(ctx context.Context, db *sqlx.DB, source datajob.Source, read func(*sqlx.Tx) error) error {
+	tx, err := db.BeginTxx(ctx, &sql.TxOptions{ReadOnly: true})
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }()
+	// Even a reader's locks would hold up the application's migrations if this process froze.
+	if _, err := tx.ExecContext(ctx, localSettings(source)+"SET LOCAL idle_in_transaction_session_timeout = '30s'"); err != nil {
+		return err
+	}
+	return timedOut(ctx, read(tx))
+}
