@@ -24,9 +24,10 @@ var ErrBadSignature = errors.New("the call does not carry SendGrid's signature")
 // Webhook reads the calls of SendGrid's signed event webhook.
 type Webhook struct{ key *ecdsa.PublicKey }
 
-// NewWebhook takes the verification key as SendGrid shows it, in base64.
+// NewWebhook takes the verification key in base64, as SendGrid shows it, with or without PEM's first and last lines.
 func NewWebhook(publicKey string) (*Webhook, error) {
-	der, decodeErr := base64.StdEncoding.DecodeString(strings.TrimSpace(publicKey))
+	bare := strings.NewReplacer("-----BEGIN PUBLIC KEY-----", "", "-----END PUBLIC KEY-----", "", " ", "").Replace(publicKey)
+	der, decodeErr := base64.StdEncoding.DecodeString(bare)
 	parsed, parseErr := x509.ParsePKIXPublicKey(der)
 	key, isECDSA := parsed.(*ecdsa.PublicKey)
 	if decodeErr != nil || parseErr != nil || !isECDSA {

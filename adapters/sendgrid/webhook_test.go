@@ -62,6 +62,14 @@ func TestAnUnsignedOrAlteredCallIsRefused(t *testing.T) {
 			t.Errorf("%s: %v, %v", name, reports, err)
 		}
 	}
+}
+
+func TestWebhookKeyForms(t *testing.T) {
+	t.Parallel()
+	pem := "-----BEGIN PUBLIC KEY-----\n" + startGrid(t, testgrid.Options{}).WebhookKey + "\n-----END PUBLIC KEY-----\n"
+	if _, err := sendgrid.NewWebhook(pem); err != nil {
+		t.Error(err)
+	}
 	if _, err := sendgrid.NewWebhook("bm8ga2V5"); err == nil {
 		t.Error("a malformed key was taken")
 	}

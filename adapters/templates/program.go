@@ -26,8 +26,10 @@ var errTooLarge = errors.New("too large")
 
 // program is a parsed template. A nil one produces nothing.
 type program struct {
-	name    string
-	execute func(w io.Writer, data any) error
+	name string
+	// execute runs when shortcut gives up.
+	execute  func(w io.Writer, data any) error
+	shortcut shortcut
 }
 
 func parseText(name, source string) (*program, error) {
@@ -35,7 +37,7 @@ func parseText(name, source string) (*program, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &program{name: name, execute: parsed.Execute}, nil
+	return &program{name: name, execute: parsed.Execute, shortcut: newShortcut(parsed.Tree.Root)}, nil
 }
 
 // literal can be given only as a constant in a template, never from data.
@@ -53,7 +55,7 @@ func parseHTML(name, source string) (*program, error) {
 	if unsafe, ok := errors.AsType[*htmltemplate.Error](parsed.Execute(&output{}, nil)); ok {
 		return nil, unsafe
 	}
-	return &program{name: name, execute: parsed.Execute}, nil
+	return &program{name: name, execute: parsed.Execute, shortcut: newShortcut(parsed.Tree.Root)}, nil
 }
 
 var outputs = sync.Pool{New: func() any { return new(output) }}
@@ -69,7 +71,12 @@ func (p *program) run(data map[string]any, limit int) (string, error) {
 			outputs.Put(out)
 		}
 	}()
-	err := p.execute(out, data)
+	if p.shortcut(out, data) {
+		return string(out.bytes), nil
+	}
+	out.bytes = out.bytes[:0]
+	prepared, _ := prepareMap(data)
+	err := p.execute(out, prepared)
 	if err == nil {
 		return string(out.bytes), nil
 	}

@@ -90,15 +90,14 @@ func (s *Set) Render(content email.Content) (email.Rendered, error) {
 	if err != nil {
 		return email.Rendered{}, err
 	}
-	data, _ := prepareMap(content.Data)
 	var rendered email.Rendered
-	if rendered.Subject, err = subject.run(data, MaxSubject); err != nil {
+	if rendered.Subject, err = subject.run(content.Data, MaxSubject); err != nil {
 		return email.Rendered{}, err
 	}
-	if rendered.Text, err = found.text.run(data, MaxBody); err != nil {
+	if rendered.Text, err = found.text.run(content.Data, MaxBody); err != nil {
 		return email.Rendered{}, err
 	}
-	if rendered.HTML, err = found.html.run(data, MaxBody); err != nil {
+	if rendered.HTML, err = found.html.run(content.Data, MaxBody); err != nil {
 		return email.Rendered{}, err
 	}
 	return rendered, nil

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"reflect"
 	"regexp"
 	"strings"
@@ -51,11 +50,8 @@ func parseSubject(source string) (*program, error) {
 		return nil, fmt.Errorf("the subject is longer than %d bytes", MaxSubject)
 	}
 	if !strings.Contains(source, "{{") {
-		text := []byte(source)
-		return &program{name: name, execute: func(w io.Writer, _ any) error {
-			_, err := w.Write(text)
-			return err
-		}}, nil
+		// Subjects that differ for every mail are mostly like this, and need no parser.
+		return &program{name: name, shortcut: newStep(&parse.TextNode{Text: []byte(source)})}, nil
 	}
 	parsed, err := template.New(name).Option(failOnMissing).Funcs(functions()).Funcs(template.FuncMap{
 		"shortList": shortList, "printf": boundedPrintf,
@@ -68,7 +64,7 @@ func parseSubject(source string) (*program, error) {
 	if err := boundLoops(parsed.Root, false); err != nil {
 		return nil, err
 	}
-	return &program{name: name, execute: parsed.Execute}, nil
+	return &program{name: name, execute: parsed.Execute, shortcut: newShortcut(parsed.Root)}, nil
 }
 
 // boundLoops refuses nested loops and calls, and pipes what each loop ranges over through shortList.
