@@ -35,8 +35,9 @@ type Job[S any] struct {
 	Validate func(S) error
 
 	// Run makes one attempt and returns a line for the history, which is kept
-	// even beside an error. It must return soon after ctx ends; context.Cause
-	// then gives ErrStopped, ErrTimedOut or ErrInterrupted. An error or a panic
+	// even beside an error. It must return soon after ctx ends, and with an
+	// error unless its work is complete; context.Cause then gives ErrStopped,
+	// ErrTimedOut or ErrInterrupted. Any other error, or a panic,
 	// leads to another attempt, unless the error is marked by [Permanent].
 	Run func(ctx context.Context, run *Run, settings S) (result string, err error)
 

@@ -34,6 +34,7 @@ type RunRecord struct {
 	DryRun    bool   `json:"dry_run"`
 
 	ScheduledAt time.Time `json:"scheduled_at"`
+	CreatedAt   time.Time `json:"created_at"`
 	// StartedAt and FinishedAt are zero until they have happened.
 	StartedAt  time.Time `json:"started_at,omitzero"`
 	FinishedAt time.Time `json:"finished_at,omitzero"`
@@ -59,6 +60,10 @@ type RunRecord struct {
 	Detail RunDetail `json:"detail,omitzero"`
 	// Claims is how often a worker has taken the run.
 	Claims int `json:"-"`
+	// Crashes is how many workers have died with the run since it last committed a batch.
+	Crashes int `json:"-"`
+	// Overdue is set once operators have been told that no worker takes the run.
+	Overdue bool `json:"-"`
 }
 
 // RunDetail is the bulky part of a run's record.

@@ -258,8 +258,8 @@ func newID() string {
 	return hex.EncodeToString(id[:])
 }
 
-func newRun(schedule Schedule, at time.Time) RunRecord {
-	return RunRecord{ID: newID(), ScheduleID: schedule.ID, Spec: schedule.Spec, Status: RunPending, ScheduledAt: at}
+func newRun(schedule Schedule, now time.Time) RunRecord {
+	return RunRecord{ID: newID(), ScheduleID: schedule.ID, Spec: schedule.Spec, Status: RunPending, ScheduledAt: now, CreatedAt: now}
 }
 
 func (r RunRecord) dispatch() Dispatch {
