@@ -147,7 +147,7 @@ func TestRunawaysFailTheRunAndNotTheWorker(t *testing.T) {
 		"function f() { return f() + 1 } f()":                      "nests too deeply",
 		"function f() { [1].forEach(f) } f()":                      "nests too deeply",
 		"let a = []; a[0] = a; return a.flat(Infinity)":            "nests too deeply",
-		"const all = []; for (;;) all.push('x'.repeat(1e5))":       "64 MiB",
+		"const all = []; for (;;) all.push(new ArrayBuffer(1e4))":  "64 MiB",
 		"'x'.repeat(2**30)":                                        "64 MiB",
 		"let s = 'x'; for (;;) s += s":                             "string length",
 		"let s = 'x'; for (;;) s = (s + s).toLowerCase()":          "64 MiB",
