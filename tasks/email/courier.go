@@ -55,7 +55,7 @@ type courier struct {
 }
 
 func newToken() int64 {
-	return rand.Int64() | 1 //nolint:gosec // unique, not secret
+	return rand.Int64() | 1
 }
 
 // run works until stop ends, then finishes the mail on the wire, for grace at most.

@@ -89,7 +89,7 @@ func (f Feedback) applyToMail(ctx context.Context, id int64, report Report) (boo
 func (f Feedback) applyToAddress(ctx context.Context, report Report) (bool, error) {
 	address, err := ParseAddress(report.Address)
 	if err != nil {
-		return false, nil //nolint:nilerr // haru never sent to such an address
+		return false, nil // haru never sent to such an address
 	}
 	if known, err := f.Store.HasMailTo(ctx, address.Address); err != nil || !known {
 		return false, err

@@ -49,6 +49,11 @@ const (
 	HeldBySettings    HoldKind = "settings"
 )
 
+// HoldKinds lists every HoldKind.
+func HoldKinds() []HoldKind {
+	return []HoldKind{HeldByWindow, HeldByDailyLimit, HeldByThrottle, HeldByConcurrency, HeldByTransport, HeldByPause, HeldBySettings}
+}
+
 // Hold is why a lane waits, and until when. The zero Hold holds nothing.
 type Hold struct {
 	Kind   HoldKind  `json:"kind,omitempty"`

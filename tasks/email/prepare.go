@@ -52,7 +52,7 @@ func (a *Acceptor) prepare(s submission) ([]Mail, Refusals) {
 		}
 		shared.index = i
 		if e.Key == "" && s.origin != "" {
-			shared.Key = s.origin + ":" + strconv.Itoa(i) + ":" + strconv.FormatUint(uint64(shared.Fingerprint), 36) //nolint:gosec // only the bits matter
+			shared.Key = s.origin + ":" + strconv.Itoa(i) + ":" + strconv.FormatUint(uint64(shared.Fingerprint), 36)
 			shared.derivedKey = true
 		}
 		for n, to := range e.To {
@@ -97,7 +97,7 @@ func (a *Acceptor) prepareShared(e *entry, now time.Time, scratch *bytes.Buffer)
 	digest := sha256.Sum256(content)
 	return Mail{
 		Lane: lane, Key: e.Key, Content: string(content), SendAt: e.SendAt, ExpiresAt: e.ExpiresAt, Guard: e.Guard,
-		Fingerprint:   int64(binary.BigEndian.Uint64(digest[:])), //nolint:gosec // only the bits matter
+		Fingerprint:   int64(binary.BigEndian.Uint64(digest[:])),
 		ResendUnknown: e.OnUnknown == ResendUnknown || e.OnUnknown == "" && lane.Class == Transactional,
 	}, nil
 }

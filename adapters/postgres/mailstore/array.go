@@ -12,7 +12,6 @@ const (
 	textOID = 25
 )
 
-//nolint:gosec // lengths are far below 2^31, and signed values keep their bits
 func arrayHeader(oid uint32, n, size int) []byte {
 	array := make([]byte, 0, 20+size)
 	// Dimensions, has nulls, element type, length, lower bound.
@@ -30,7 +29,7 @@ func textArray[T any](rows []T, column func(*T) string) []byte {
 	array := arrayHeader(textOID, len(rows), size)
 	for i := range rows {
 		text := column(&rows[i])
-		array = append(binary.BigEndian.AppendUint32(array, uint32(len(text))), text...) //nolint:gosec // as above
+		array = append(binary.BigEndian.AppendUint32(array, uint32(len(text))), text...)
 	}
 	return array
 }
@@ -38,7 +37,7 @@ func textArray[T any](rows []T, column func(*T) string) []byte {
 func int8Array[T any](rows []T, column func(*T) int64) []byte {
 	array := arrayHeader(int8OID, len(rows), 12*len(rows))
 	for i := range rows {
-		array = binary.BigEndian.AppendUint64(append(array, 0, 0, 0, 8), uint64(column(&rows[i]))) //nolint:gosec // as above
+		array = binary.BigEndian.AppendUint64(append(array, 0, 0, 0, 8), uint64(column(&rows[i])))
 	}
 	return array
 }
@@ -46,7 +45,7 @@ func int8Array[T any](rows []T, column func(*T) int64) []byte {
 func int4Array[T any](rows []T, column func(*T) int) []byte {
 	array := arrayHeader(int4OID, len(rows), 8*len(rows))
 	for i := range rows {
-		array = binary.BigEndian.AppendUint32(append(array, 0, 0, 0, 4), uint32(column(&rows[i]))) //nolint:gosec // as above
+		array = binary.BigEndian.AppendUint32(append(array, 0, 0, 0, 4), uint32(column(&rows[i])))
 	}
 	return array
 }

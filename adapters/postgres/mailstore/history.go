@@ -2,15 +2,16 @@ package mailstore
 
 import (
 	"context"
-	"database/sql"
 	"time"
 
 	"github.com/lib/pq"
+
+	"github.com/haru/haru/tasks/scheduling"
 )
 
 // ClearContent clears the content of about limit mails that finished before the cutoff, going on
 // from where the last call ended. It returns how many it cleared, and whether more may follow.
-func (s *Store) ClearContent(ctx context.Context, tx *sql.Tx, cutoff time.Time, limit int) (cleared int, more bool, err error) {
+func (s *Store) ClearContent(ctx context.Context, tx scheduling.Querier, cutoff time.Time, limit int) (cleared int, more bool, err error) {
 	var bodies pq.Int64Array
 	var last *time.Time
 	err = tx.QueryRowContext(ctx, `
@@ -35,7 +36,7 @@ func (s *Store) ClearContent(ctx context.Context, tx *sql.Tx, cutoff time.Time, 
 }
 
 // DeleteFinished deletes up to limit mails that finished before the cutoff, which frees their keys.
-func (s *Store) DeleteFinished(ctx context.Context, tx *sql.Tx, cutoff time.Time, limit int) (deleted int, more bool, err error) {
+func (s *Store) DeleteFinished(ctx context.Context, tx scheduling.Querier, cutoff time.Time, limit int) (deleted int, more bool, err error) {
 	var bodies pq.Int64Array
 	err = tx.QueryRowContext(ctx, `
 		WITH batch AS (
