@@ -66,12 +66,15 @@ func (e *Engine) Run(ctx context.Context, script scheduling.Script) (string, err
 }
 
 func (e *Engine) begin(o order) (*process, error) {
-	child := e.takeIdle()
-	if child == nil {
-		var err error
-		if child, err = startProcess(); err != nil {
-			return nil, err
+	for child := e.takeIdle(); child != nil; child = e.takeIdle() {
+		if send(child, o) == nil {
+			return child, nil
 		}
+		child.end() // It was killed while idle, which is no reason to fail a run.
+	}
+	child, err := startProcess()
+	if err != nil {
+		return nil, err
 	}
 	if err := send(child, o); err != nil {
 		return nil, child.causeOfDeath()

@@ -121,7 +121,7 @@ func TestMistakesFailForGood(t *testing.T) {
 		"let a = {}; a.a = a; throw a":                    "cannot be shown",
 		"let a = {}; a.a = a; return a":                   "circular",
 		"return (":                                        "SyntaxError",
-		"contianer.x":                                     "contianer is not defined",
+		"registry.x":                                      "registry is not defined",
 		"(async () => { throw 'late' })()":                "late",
 		"new Promise(() => {})":                           "never settles",
 		`container.getComponent("x")`:                     `no component "x"`,

@@ -63,3 +63,15 @@ func TestAPanicIsTheRunsError(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAnInterpreterThatDiedIdleIsReplaced(t *testing.T) {
+	t.Parallel()
+	engine := NewEngine()
+	t.Cleanup(engine.Close)
+	dead := looping(t)
+	dead.end()
+	engine.idle <- dead
+	if result, err := engine.Run(t.Context(), scheduling.Script{Source: "1"}); result != "1" || err != nil {
+		t.Errorf("got %q, %v", result, err)
+	}
+}
