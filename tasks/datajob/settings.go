@@ -71,6 +71,11 @@ func ValidDays(key string, days int) error {
 	return nil
 }
 
+// DaysBefore counts in days of 24 hours, so that a change of the clocks shortens no retention period.
+func DaysBefore(now time.Time, days int) time.Time {
+	return now.Add(-time.Duration(days) * 24 * time.Hour)
+}
+
 // Accounts is the settings that describe a table of accounts.
 type Accounts struct {
 	Source

@@ -3,6 +3,8 @@
 package schedules
 
 import (
+	dataretention "github.com/haru/haru/tasks/schedules/data-retention"
+	dormancy "github.com/haru/haru/tasks/schedules/dormancy"
 	email "github.com/haru/haru/tasks/schedules/email"
 	mailhistory "github.com/haru/haru/tasks/schedules/mail-history"
 	purge "github.com/haru/haru/tasks/schedules/purge"
@@ -13,6 +15,8 @@ import (
 // All returns every job, in alphabetical order.
 func All() []scheduling.Definition {
 	return []scheduling.Definition{
+		dataretention.Job(),
+		dormancy.Job(),
 		email.Job(),
 		mailhistory.Job(),
 		purge.Job(),

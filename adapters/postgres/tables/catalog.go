@@ -43,12 +43,11 @@ type column struct {
 	// Type has no length, so that a value that is too long is refused rather than cut.
 	Type string
 	// Base is the type beneath any domains.
-	Base      string
-	NotNull   bool `db:"not_null"`
-	Generated bool
-	Unique    bool
-	Indexed   bool
-	KeyPlace  int `db:"key_place"`
+	Base     string
+	NotNull  bool `db:"not_null"`
+	Unique   bool
+	Indexed  bool
+	KeyPlace int `db:"key_place"`
 }
 
 func refuse(format string, args ...any) error {
@@ -95,7 +94,7 @@ func (t *table) readColumns(ctx context.Context, db *sqlx.DB) error {
 			UNION ALL SELECT attnum, typbasetype FROM types JOIN pg_type USING (oid) WHERE typtype = 'd'
 		)
 		SELECT attname AS name, quote_ident(attname) AS quoted, format_type(atttypid, -1) AS type,
-		       typname AS base, attnotnull AS not_null, attgenerated <> '' OR attidentity = 'a' AS generated,
+		       typname AS base, attnotnull AS not_null,
 		       EXISTS (SELECT FROM pg_index WHERE indrelid = $1 AND indisunique AND indpred IS NULL AND indnkeyatts = 1
 		               AND (indkey[0] = attnum OR pg_get_indexdef(indexrelid, 1, true) IN (
 		                    format('lower(%I)', attname), format('lower(%I::text)', attname)))) AS unique,

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/lib/pq"
 
@@ -24,6 +25,9 @@ const (
 	syntaxOrAccess     = "42"
 	notSupported       = "0A"
 )
+
+// triggerClasses are the errors of PL/pgSQL, of other languages, and of a trigger that changes the statement's own rows.
+var triggerClasses = []string{"P0", "2F", "38", "39", "27"}
 
 // blame turns PostgreSQL's complaint about a statement into an error in the settings. An outage stays an outage.
 func blame(err error, format string, args ...any) error {
@@ -67,7 +71,7 @@ func refusal(err error) string {
 		return "constraint " + pg.Constraint
 	case pg.Code.Class() == integrityViolation && pg.Column != "":
 		return fmt.Sprintf("%s.%s cannot be NULL", pg.Table, pg.Column)
-	case pg.Routine == "exec_stmt_raise":
+	case pg.Routine == "exec_stmt_raise", slices.Contains(triggerClasses, string(pg.Code.Class())):
 		return fmt.Sprintf("refused by a trigger (SQLSTATE %s)", pg.Code)
 	case pg.Code.Class() == integrityViolation, pg.Code.Class() == dataException:
 		return "refused by the database: " + pg.Code.Name()

@@ -96,10 +96,7 @@ func (t *table) find(ctx context.Context, db querier, places []place, condition 
 
 // without returns the places in all that are not in some.
 func without(all, some []place) []place {
-	drop := make(map[place]bool, len(some))
-	for _, p := range some {
-		drop[p] = true
-	}
+	drop := setOf(some)
 	var rest []place
 	for _, p := range all {
 		if !drop[p] {
@@ -107,4 +104,12 @@ func without(all, some []place) []place {
 		}
 	}
 	return rest
+}
+
+func setOf[T comparable](members []T) map[T]bool {
+	set := make(map[T]bool, len(members))
+	for _, member := range members {
+		set[member] = true
+	}
+	return set
 }

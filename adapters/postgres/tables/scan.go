@@ -117,7 +117,7 @@ func (s *scanner) read(ctx context.Context, tx *sqlx.Tx, from place) (datajob.St
 		"%s WHERE ctid >= '(%d,0)' AND ctid < '(%d,0)' AND %s", t.from(), first, next, filter(s.condition)))
 	return datajob.Stretch{
 		Places: found,
-		Next:   place{Block: uint32(next)}, //nolint:gosec // Block numbers have 32 bits.
+		Next:   place{Block: uint32(next)},
 		End:    next >= slices.Max(s.sizes),
 	}, err
 }

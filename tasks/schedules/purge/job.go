@@ -73,7 +73,7 @@ func open(ctx context.Context, env scheduling.Env, settings Settings) (Rows, err
 	if err != nil {
 		return nil, err
 	}
-	return store.OpenExpired(ctx, settings, env.Now().Add(-time.Duration(settings.RetentionDays)*24*time.Hour))
+	return store.OpenExpired(ctx, settings, datajob.DaysBefore(env.Now(), settings.RetentionDays))
 }
 
 func run(ctx context.Context, run *scheduling.Run, settings Settings) (string, error) {
