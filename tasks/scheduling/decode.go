@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"go/token"
 	"io"
 	"reflect"
 	"slices"
@@ -98,8 +99,9 @@ func decodeStrictly[V any](data []byte, into *V) error {
 	err := decoder.Decode(into)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		found := "found " + wrong.Value
-		if strings.Contains(wrong.Field, ".") {
-			found += " at " + wrong.Field
+		// The path also names embedded structs, which the file does not show.
+		if path := slices.DeleteFunc(strings.Split(wrong.Field, "."), token.IsExported); len(path) > 1 {
+			found += " at " + strings.Join(path, ".")
 		}
 		return fmt.Errorf("%s; write %s", found, describeType(wrong.Type))
 	}
