@@ -5,7 +5,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 LINT_VERSION := v2.15.0
 LINT := .tools/$(LINT_VERSION)/golangci-lint
-MODULES := . $(dir $(wildcard bench/go.mod))
+MODULES := . bench
 
 .PHONY: run test lint build dist bench drill servers test-tools
 .NOTPARALLEL:
@@ -15,11 +15,13 @@ run: servers build
 	@exec bin/haru dev $(ARGS)
 
 # -count=1, because the test cache does not see the sources of the binaries that end-to-end tests build.
+# Most tests wait for leases and ticks rather than compute, so many run at once.
 test: test-tools lint
-	go test -race -count=1 ./...
+	go test -race -count=1 -p 4 -parallel 12 $(if $(filter 0,$(shell id -u)),-tags postfix) ./...
+	cd bench && go test -race ./...
 
 lint: $(LINT)
-	for module in $(MODULES); do (cd $$module && go vet ./... && "$(CURDIR)/$(LINT)" run --allow-serial-runners ./...) || exit 1; done
+	for module in $(MODULES); do (cd $$module && go vet -tags postfix ./... && "$(CURDIR)/$(LINT)" run --allow-serial-runners ./...) || exit 1; done
 
 build:
 	$(BUILD) -o bin/ ./cmd/...
@@ -45,7 +47,7 @@ servers:
 	@scripts/install-missing redis postgresql
 
 test-tools:
-	@scripts/install-missing redis postgresql chromium pgbouncer postfix cc
+	@scripts/install-missing redis postgresql chromium pgbouncer postfix saslpasswd2 cc
 
 $(LINT):
 	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)

@@ -91,7 +91,7 @@ func (d deployment) startData(t testing.TB, extra map[string]string) node {
 		"appendfsync": "no", "repl-diskless-sync-delay": "0",
 		"masteruser": "replication", "masterauth": d.replicationPassword,
 		"user replication": "on >" + d.replicationPassword + " ~* &* +@all",
-		"user haru":        "on >" + d.userPassword + " ~asynq:* ~haru:* &asynq:* +@all -@dangerous +info",
+		"user haru":        "on >" + d.userPassword + " ~asynq:* ~haru:* &asynq:* &haru:* +@all -@dangerous +info",
 	}
 	maps.Copy(settings, extra)
 	return d.start(t, settings)

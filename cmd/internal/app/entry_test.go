@@ -56,7 +56,9 @@ func (r *rig) call(method, url, token, body string) (status int, answer string) 
 	}
 	response := must(http.DefaultClient.Do(request))(r.t)
 	defer response.Body.Close()
-	return response.StatusCode, string(must(io.ReadAll(response.Body))(r.t))
+	answer = string(must(io.ReadAll(response.Body))(r.t))
+	r.holdToDescription(request, body, response, answer)
+	return response.StatusCode, answer
 }
 
 func (r *rig) drained() {

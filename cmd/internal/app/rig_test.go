@@ -78,6 +78,9 @@ func newRig(t *testing.T, s setup) *rig {
 	t.Cleanup(r.relay.Stop)
 	r.configure(s)
 	r.write("templates/email/hello.html", "<p>{{.name}}님, 안녕하세요</p>")
+	// They would alert about the ticks that the clock jumps over.
+	r.write("schedules/mail-history/config.json", `{"enabled": false}`)
+	r.write("schedules/run-history/config.json", `{"enabled": false}`)
 	r.App, _ = r.start(r.env, (*app.App).RunScheduler)
 	testenv.Eventually(t, "the scheduler listens", func() bool {
 		response, err := http.Get("http://" + r.env.PublicAddr)
