@@ -1,0 +1,2 @@
+// Package dashboard serves the operator's pages: server-rendered, embedded, and behind the admin token.
+package dashboard
