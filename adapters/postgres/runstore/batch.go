@@ -28,7 +28,8 @@ func (s *Store) SaveProgress(ctx context.Context, claim scheduling.Claim, progre
 	if err != nil {
 		return err
 	}
-	_, err = s.db.ExecContext(ctx, record)
+	// The next renewal, or the run's end, takes this to disk.
+	_, err = s.db.ExecContext(ctx, "SET LOCAL synchronous_commit = off; "+record)
 	return fenceError(err)
 }
 
