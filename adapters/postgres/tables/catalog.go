@@ -77,7 +77,7 @@ func readTable(ctx context.Context, db *sqlx.DB, setting, name string) (*table, 
 		return nil, blame(err, "%s %s", setting, name)
 	case t.Kind != "r" && !t.Partitioned, t.Foreign:
 		return nil, refuse("%s: %s is not a table stored in this database; name the table itself", setting, t.Name)
-	case t.Schema == "haru" || t.Schema == "pg_catalog":
+	case t.Schema == "pg_catalog":
 		return nil, refuse("%s: %s is not one of the application's tables", setting, t.Name)
 	case t.Rules:
 		return nil, refuse("%s: %s has a rule that rewrites UPDATE or DELETE; use a trigger instead", setting, t.Name)
