@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"time"
 
 	"github.com/hibiken/asynq"
@@ -24,9 +23,6 @@ const (
 	publishEntriesEvery = time.Second
 	readEntriesWithin   = 5 * time.Second
 	tidyEvery           = 5 * time.Second
-	// The entry for every second starts runs on time. A schedule's own entry, the kind
-	// with a payload, is a second chance, and must not compete with them as the minute turns.
-	spreadEntriesOver = 2 * time.Second
 )
 
 // NewScheduleService returns the service for the admin API, the dashboard and the CLI.
@@ -66,11 +62,6 @@ func (s *Scheduler) Run(ctx context.Context) error {
 		SyncInterval:               syncEntriesEvery,
 		SchedulerOpts: &asynq.SchedulerOpts{
 			HeartbeatInterval: publishEntriesEvery, Logger: s.quiet, LogLevel: asynq.WarnLevel,
-			PreEnqueueFunc: func(task *asynq.Task, _ []asynq.Option) {
-				if len(task.Payload()) > 0 {
-					_ = scheduling.Pause(ctx, time.Second+rand.N(spreadEntriesOver))
-				}
-			},
 			PostEnqueueFunc: func(_ *asynq.TaskInfo, err error) {
 				if err != nil && !errors.Is(err, asynq.ErrDuplicateTask) && !errors.Is(err, asynq.ErrTaskIDConflict) {
 					s.quiet.Error("enqueue a periodic task: ", err)
