@@ -45,6 +45,15 @@ type Stretch struct {
 	End  bool
 }
 
+// before cuts the stretch off at end.
+func (s Stretch) before(end Place) Stretch {
+	for len(s.Places) > 0 && s.Places[len(s.Places)-1].Compare(end) >= 0 {
+		s.Places = s.Places[:len(s.Places)-1]
+	}
+	s.End = s.End || s.Next.Compare(end) >= 0
+	return s
+}
+
 // Rows is the part of a table that a job has work on.
 type Rows interface {
 	// Name is the table's qualified name.

@@ -65,12 +65,13 @@ type walker struct {
 	saved progress
 	size  int
 	// ahead holds the places that were found and not yet dealt with.
-	ahead Stretch
+	ahead  Stretch
+	reader reader
 }
 
 // Run walks until the table is done, MaxRows is reached or ctx ends, and reports what was skipped.
 func (w Walk) Run(ctx context.Context, run *scheduling.Run) error {
-	walker := &walker{Walk: w, run: run, size: w.Source.BatchSize}
+	walker := &walker{Walk: w, run: run, size: w.Source.BatchSize, reader: reader{rows: w.Rows}}
 	if err := walker.resume(ctx); err != nil {
 		return err
 	}
@@ -78,6 +79,7 @@ func (w Walk) Run(ctx context.Context, run *scheduling.Run) error {
 		reportNotes(run, w.Rows.Notes())
 	}
 	err := walker.walk(ctx)
+	walker.reader.stop()
 	if ctx.Err() != nil && err != nil {
 		err = context.Cause(ctx)
 	}
@@ -163,7 +165,7 @@ func (w *walker) between(ctx context.Context, change Change) error {
 func (w *walker) gather(ctx context.Context, limit int) error {
 	deadline := w.run.Now().Add(gatherTime)
 	for len(w.ahead.Places) <= limit && !w.ahead.End && w.run.Now().Before(deadline) {
-		more, err := w.Rows.Scan(ctx, w.ahead.Next)
+		more, err := w.reader.scan(ctx, w.ahead.Next)
 		if err != nil {
 			return err
 		}
@@ -174,14 +176,6 @@ func (w *walker) gather(ctx context.Context, limit int) error {
 		w.ahead = more
 	}
 	return nil
-}
-
-func (s Stretch) before(end Place) Stretch {
-	for len(s.Places) > 0 && s.Places[len(s.Places)-1].Compare(end) >= 0 {
-		s.Places = s.Places[:len(s.Places)-1]
-	}
-	s.End = s.End || s.Next.Compare(end) >= 0
-	return s
 }
 
 // commit runs step on the first count places, in one transaction with the progress that results.
