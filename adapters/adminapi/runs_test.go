@@ -78,6 +78,7 @@ func TestScriptOutcomes(t *testing.T) {
 		{object{"script_type": "JS"}, "ok", "^$"},
 		{object{"script_data": "'가'.repeat(9000)"}, "ok", "^가+.$"},
 		{object{"script_data": `'a\0b'`}, "ok", "^a.?b$"},
+		{object{"script_data": "new Date(0).getHours()", "timezone": "Asia/Tokyo"}, "ok", "^9$"},
 		{object{"script_data": "throw new Error('no stock')"}, "fail", "no stock"},
 		{object{"script_type": "groovy"}, "fail", "groovy"},
 		{object{"script_data": `container.getComponent("crawlJob").execute()`}, "fail", "crawlJob.*email"},

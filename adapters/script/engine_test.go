@@ -22,8 +22,6 @@ type container struct {
 	execute func(ctx context.Context) error
 }
 
-func (container) Names() []string { return []string{"purge"} }
-
 func (c container) Component(name string) (scheduling.Component, error) {
 	if name != "purge" {
 		return nil, fmt.Errorf("no component %q", name)

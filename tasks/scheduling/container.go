@@ -20,8 +20,6 @@ type container struct {
 	executions map[string]int
 }
 
-func (c *container) Names() []string { return c.attempt.deps.Catalog.names() }
-
 func (c *container) Component(name string) (Component, error) {
 	e, err := c.attempt.deps.Catalog.lookup(name)
 	if err != nil {

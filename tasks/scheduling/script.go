@@ -27,8 +27,6 @@ type Script struct {
 
 // Container gives a script the configured jobs.
 type Container interface {
-	// Names lists the components in alphabetical order.
-	Names() []string
 	// Component returns a job with a fresh copy of its settings.
 	// The error for an unknown name lists the known ones.
 	Component(name string) (Component, error)

@@ -24,9 +24,13 @@ func (a *attempt) work(ctx context.Context) (string, error) {
 		if spec.ScriptData == jobScript(a.run.ScheduleID) {
 			return a.runOwnJob(ctx)
 		}
+		zone, err := a.deps.Timetables.zone(spec.Timing)
+		if err != nil {
+			return "", Permanent(err)
+		}
 		return a.locked(ctx, "script:"+a.run.ScheduleID, func() (string, error) {
 			return a.deps.Scripts.Run(ctx, Script{
-				Source: spec.ScriptData, ScheduleID: a.run.ScheduleID, RunID: a.run.ID, ScheduledAt: a.run.ScheduledAt,
+				Source: spec.ScriptData, ScheduleID: a.run.ScheduleID, RunID: a.run.ID, ScheduledAt: a.run.ScheduledAt.In(zone),
 				Log: a.log, Container: &container{attempt: a, executions: map[string]int{}},
 			})
 		})

@@ -120,7 +120,7 @@ func TestSendGridEventsSettleUnknownMailAndSuppress(t *testing.T) {
 	events := fmt.Sprintf(`[{"event": "delivered", "email": "lost0@example.com", "haru_reference": %q},
 		{"event": "spamreport", "email": "a1@example.com"}, {"event": "spamreport", "email": "stranger@example.com"}]`, <-references)
 	post := func(signed, body string) int {
-		request := must(http.NewRequest("POST", "http://"+env.PublicAddr+"/webhooks/sendgrid/grid", strings.NewReader(body)))(t)
+		request := must(http.NewRequest(http.MethodPost, "http://"+env.PublicAddr+"/webhooks/sendgrid/grid", strings.NewReader(body)))(t)
 		if signed != "" {
 			request.Header = must(grid.Sign([]byte(signed)))(t)
 		}

@@ -45,6 +45,6 @@ func (a *App) wire(ctx context.Context) (err error) {
 		rules, err := a.mail.Rules(ctx)
 		return rules.Days, err
 	}
-	a.Schedules = scheduling.NewService(a.jobs, runstore.New(a.DB.DB), queue.NewRunQueue(a.Redis))
+	a.Schedules = queue.NewScheduleService(a.jobs, a.Redis)
 	return nil
 }
