@@ -30,7 +30,7 @@ type link struct {
 	ChildOID    int64  `db:"child_oid"`
 	ChildName   string `db:"child_name"`
 	Partitioned bool
-	// ParentFrom is the heir or partition that is referred to, or empty for the table itself.
+	// ParentFrom is the FROM item for what is referred to. A key into a table does not reach its heirs' rows.
 	ParentFrom    string         `db:"parent_from"`
 	ChildColumns  pq.StringArray `db:"child_columns"`
 	ParentColumns pq.StringArray `db:"parent_columns"`
@@ -50,11 +50,7 @@ func (l link) nulls() bool    { return l.OnDelete == "n" || l.OnDelete == "d" }
 
 // parents is the FROM clause for the parent rows at the places, called p.
 func (l link) parents(places []place) string {
-	from := l.ParentFrom
-	if from == "" {
-		from = l.parent.from()
-	}
-	return from + " p WHERE " + l.parent.at("p", places)
+	return l.ParentFrom + " p WHERE " + l.parent.at("p", places)
 }
 
 // children is the FROM item for the referring table, called c. Heirs do not inherit foreign keys.
@@ -79,7 +75,9 @@ func readLinks(ctx context.Context, db *sqlx.DB, parent *table) ([]link, error) 
 	err := db.SelectContext(ctx, &links, `
 		SELECT conname AS name, conrelid AS child_oid, format('%I.%I', n.nspname, c.relname) AS child_name,
 		       c.relkind = 'p' AS partitioned, confdeltype::text AS on_delete,
-		       CASE WHEN confrelid <> $1 AND confrelid = ANY ($2::oid[]) THEN confrelid::regclass::text ELSE '' END AS parent_from,
+		       CASE WHEN confrelid = ANY ($2::oid[]) THEN $3
+		            WHEN (SELECT relkind FROM pg_class WHERE oid = confrelid) = 'p' THEN confrelid::regclass::text
+		            ELSE 'ONLY ' || confrelid::regclass::text END AS parent_from,
 		       ARRAY(SELECT quote_ident(attname) FROM unnest(conkey) WITH ORDINALITY k (num, i)
 		             JOIN pg_attribute ON (attrelid, attnum) = (conrelid, num) ORDER BY i) AS child_columns,
 		       ARRAY(SELECT quote_ident(attname) FROM unnest(confkey) WITH ORDINALITY k (num, i)
@@ -87,17 +85,13 @@ func readLinks(ctx context.Context, db *sqlx.DB, parent *table) ([]link, error) 
 		       EXISTS (SELECT FROM pg_index WHERE indrelid = conrelid AND indisvalid AND indkey[0] = ANY (conkey)) AS indexed,
 		       has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(conrelid, 'SELECT') AS readable
 		FROM pg_constraint JOIN pg_class c ON c.oid = conrelid JOIN pg_namespace n ON n.oid = c.relnamespace
-		WHERE contype = 'f' AND conparentid = 0 AND confrelid = ANY ($2::oid[] || $3::oid[])
-		ORDER BY child_name, conname`, parent.OID, parent.Family, parent.Ancestors)
+		WHERE contype = 'f' AND conparentid = 0 AND confrelid = ANY ($1::oid[] || $2::oid[])
+		ORDER BY child_name, conname`, parent.Family, parent.Ancestors, parent.from())
 	if err != nil {
 		return nil, fmt.Errorf("read the foreign keys into %s: %w", parent.Name, err)
 	}
 	for i := range links {
 		links[i].parent = parent
-		// A key into an heir does not reach the table's own rows, nor the other way round.
-		if links[i].ParentFrom == "" && !parent.Partitioned {
-			links[i].ParentFrom = "ONLY " + parent.Name
-		}
 	}
 	return links, nil
 }
@@ -105,7 +99,7 @@ func readLinks(ctx context.Context, db *sqlx.DB, parent *table) ([]link, error) 
 // declaredLink ties a child without a foreign key to the root's primary key.
 func declaredLink(ctx context.Context, db *sqlx.DB, root, child *table, columns []string) (link, error) {
 	l := link{Name: "from the settings", ChildOID: child.OID, ChildName: child.Name, Partitioned: !child.single(),
-		OnDelete: "a", Readable: true, parent: root}
+		OnDelete: "a", Readable: true, ParentFrom: root.from(), parent: root}
 	if len(columns) != len(root.key) {
 		return l, refuse("children: columns of %s must match the primary key of %s, which has %d", child.Name, root.Name, len(root.key))
 	}

@@ -3,6 +3,7 @@ package dataretention_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/haru/haru/internal/testenv"
 	"github.com/haru/haru/internal/testtables"
@@ -164,5 +165,15 @@ func TestRulesThatCannotHoldAreRefused(t *testing.T) {
 	s.Deploy(schedules...)
 	for i, tc := range cases {
 		s.Refused(fmt.Sprint("wrong-", i), tc[1])
+	}
+}
+
+// BenchmarkAnonymize has a table large enough that shared addresses are looked up by its plain index. Use -benchtime 1x.
+func BenchmarkAnonymize(b *testing.B) {
+	const n = 100_000
+	for b.Loop() {
+		s := testtables.NewDurable(b, accounts(n)+`UPDATE accounts SET dormant_at = now() - interval '4 years'; ANALYZE accounts`)
+		s.Deploy(job, rules+`, "dormant_at_column": "dormant_at"`)
+		b.ReportMetric(time.Duration(s.Succeed(job, counts{"anonymized": n}).Worked).Seconds(), "run-s")
 	}
 }

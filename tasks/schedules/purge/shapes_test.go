@@ -37,6 +37,15 @@ func TestTableShapes(t *testing.T) {
 			keys: `"children": ["reviews"], "batch_size": 3`,
 			left: map[string]string{"products": "2,11,13", "reviews": "2,11,13"},
 		},
+		"one partition of a table that is referred to": {
+			schema: `CREATE TABLE everything (id int PRIMARY KEY, deleted_at timestamptz) PARTITION BY RANGE (id);
+				CREATE TABLE products PARTITION OF everything FOR VALUES FROM (0) TO (10); CREATE TABLE rest PARTITION OF everything DEFAULT;
+				INSERT INTO everything VALUES (1, ` + old + `), (11, ` + old + `);
+				CREATE TABLE reviews (id int REFERENCES everything ON DELETE CASCADE); INSERT INTO reviews VALUES (1), (11);`,
+			keys:   `"children": ["reviews"]`,
+			left:   map[string]string{"everything": "11", "reviews": "11"},
+			report: []string{"1 related rows deleted"},
+		},
 		"heirs": {
 			schema: products(2) + `CREATE TABLE books () INHERITS (products);
 				INSERT INTO books VALUES (1, ` + old + `), (5, NULL), (6, ` + old + `);
