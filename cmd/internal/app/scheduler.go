@@ -8,6 +8,7 @@ import (
 
 	"github.com/haru/haru/adapters/adminapi"
 	"github.com/haru/haru/adapters/auth"
+	"github.com/haru/haru/adapters/dashboard"
 	"github.com/haru/haru/adapters/httpapi"
 	"github.com/haru/haru/adapters/metrics"
 	"github.com/haru/haru/adapters/queue"
@@ -32,6 +33,9 @@ func (a *App) RunScheduler(ctx context.Context) error {
 	mux.Handle("/api/v1/", mail)
 	mux.Handle("/api/v2/", admin)
 	mux.Handle("/api/admin/", admin)
+	mux.Handle("/", dashboard.New(dashboard.Deps{
+		Desk: a.Desk, Schedules: a.Schedules, Alerts: a.Alerts, Redis: a.Redis, Tokens: tokens, Now: a.Now, Log: a.Log,
+	}))
 	shutdown, err := a.listen(ctx, "HARU_HTTP_ADDR", cmp.Or(a.Env.HTTPAddr, DefaultHTTPAddr), mux)
 	if err != nil {
 		return err
