@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/go-json-experiment/json"
 )
 
 var (
@@ -139,7 +141,7 @@ func parseContent(text string) (Content, error) {
 	if text == "" {
 		return content, errNoContent
 	}
-	if err := newStrictDecoder([]byte(text)).Decode(&content); err != nil {
+	if err := json.Unmarshal([]byte(text), &content, decoding); err != nil {
 		return content, fmt.Errorf("its stored content cannot be read: %w", err)
 	}
 	return content, nil

@@ -2,8 +2,7 @@ package email
 
 import (
 	"bytes"
-	"encoding/base64"
-	"encoding/json"
+	stdjson "encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -11,7 +10,30 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 )
+
+// Every mail is decoded twice, when it is accepted and when it is sent. The second version
+// of encoding/json does that in half the time, and its errors name the field.
+var decoding = json.JoinOptions(
+	json.RejectUnknownMembers(true), json.WithUnmarshalers(json.UnmarshalFromFunc(keepDigits)),
+	// Callers send all of these, and none is ambiguous: "To", a name twice, half an emoji, base64 in lines.
+	json.MatchCaseInsensitiveNames(true), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true),
+	jsonv1.ParseBytesWithLooseRFC4648(true),
+)
+
+// keepDigits reads a number in data as it was written, and leaves all other values to the decoder.
+func keepDigits(decoder *jsontext.Decoder, value *any) error {
+	if decoder.PeekKind() != '0' {
+		return json.SkipFunc
+	}
+	digits, err := decoder.ReadValue()
+	*value = stdjson.Number(digits)
+	return err
+}
 
 // entry is one message of a submission, or the reason why it could not be read.
 type entry struct {
@@ -28,7 +50,7 @@ type submission struct {
 	origin string
 }
 
-// wireMessage reads times as text, because the errors of time.Time name no field.
+// wireMessage reads times as text, so that an empty one means none.
 type wireMessage struct {
 	Message
 	SendAt    string `json:"send_at"`
@@ -37,7 +59,10 @@ type wireMessage struct {
 
 type wireBatch []entry
 
-var errTooManyMessages = errors.New("too many messages")
+var (
+	errTooManyMessages = errors.New("too many messages")
+	errNotAList        = errors.New("not a list")
+)
 
 // decode reads one message or {"messages": [...]}. A message that cannot be read
 // becomes an entry with a problem, so that it harms no other.
@@ -50,23 +75,20 @@ func decode(payload []byte) (submission, Refusals) {
 		wireMessage
 		Messages *wireBatch `json:"messages"`
 	}
-	decoder := newStrictDecoder(payload)
-	err := decoder.Decode(&top)
-	var syntax *json.SyntaxError
+	err := json.Unmarshal(payload, &top, decoding)
+	syntax, broken := errors.AsType[*jsontext.SyntacticError](err)
 	switch {
 	case errors.Is(err, errTooManyMessages):
 		return submission{}, tooLarge("a batch holds %d messages at most; split it", MaxBatch)
-	case errors.As(err, &syntax):
-		return submission{}, Refusals{*invalid("", "the payload is not JSON: %v, at byte %d", syntax, syntax.Offset)}
-	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+	case errors.Is(err, errNotAList):
+		return submission{}, Refusals{*invalid("messages", "must be a list")}
+	case errors.Is(err, io.ErrUnexpectedEOF):
 		return submission{}, Refusals{*invalid("", "the payload is empty or its JSON breaks off")}
-	case len(bytes.TrimSpace(payload[decoder.InputOffset():])) > 0:
-		return submission{}, Refusals{*invalid("", `text follows the JSON; put several messages in {"messages": [...]}`)}
+	case broken:
+		return submission{}, Refusals{*invalid("", "the payload is not JSON: %v, at byte %d", syntax.Err, syntax.ByteOffset)}
 	case top.Messages == nil:
-		return submission{entries: []entry{top.entry(err)}}, nil
-	case err != nil:
-		return submission{}, Refusals{*describe(err)}
-	case !reflect.ValueOf(top.wireMessage).IsZero():
+		return submission{entries: []entry{top.entry(payload, err)}}, nil
+	case err != nil || !reflect.ValueOf(top.wireMessage).IsZero():
 		return submission{}, Refusals{*invalid("messages", "stands alone; write the other fields inside each message")}
 	}
 	return submission{entries: *top.Messages, isBatch: true}, nil
@@ -105,43 +127,51 @@ func checkShape(payload []byte) Refusals {
 	return nil
 }
 
-func newStrictDecoder(text []byte) *json.Decoder {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.DisallowUnknownFields()
-	decoder.UseNumber()
-	return decoder
-}
-
-func (b *wireBatch) UnmarshalJSON(text []byte) error {
-	decoder := newStrictDecoder(text)
-	if first, _ := decoder.Token(); first != json.Delim('[') {
-		return &json.UnmarshalTypeError{Type: reflect.TypeFor[[]Message]()}
+func (b *wireBatch) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	if first, err := decoder.ReadToken(); err != nil {
+		return err
+	} else if first.Kind() != '[' {
+		return errNotAList
 	}
-	for decoder.More() {
+	var wire wireMessage
+	for decoder.PeekKind() != ']' {
 		if len(*b) == MaxBatch {
 			return errTooManyMessages
 		}
-		var wire wireMessage
-		err := decoder.Decode(&wire)
-		*b = append(*b, wire.entry(err))
+		text, err := decoder.ReadValue()
+		if err != nil {
+			return err
+		}
+		wire = wireMessage{}
+		*b = append(*b, wire.entry(text, json.Unmarshal(text, &wire, decoding)))
 	}
-	return nil
+	_, err := decoder.ReadToken()
+	return err
 }
 
 // UnmarshalJSON takes one address or a list.
 func (r *Recipients) UnmarshalJSON(text []byte) error {
 	if text[0] != '"' {
-		return json.Unmarshal(text, (*[]string)(r))
+		return stdjson.Unmarshal(text, (*[]string)(r))
 	}
-	*r = make(Recipients, 1)
-	return json.Unmarshal(text, &(*r)[0])
+	address, _ := jsontext.AppendUnquote(nil, text)
+	*r = Recipients{string(address)}
+	return nil
 }
 
-func (w *wireMessage) entry(err error) entry {
-	e := entry{Message: w.Message}
+// entry takes the text that w was decoded from, and the error of that.
+func (w *wireMessage) entry(text []byte, err error) entry {
 	if err != nil {
-		e.problem = describe(err)
-	} else if e.SendAt, e.problem = parseTime("send_at", w.SendAt); e.problem == nil {
+		// Decoding stopped at the fault, and the refusal should still say whose mail it was.
+		var names struct {
+			Key string
+			To  Recipients
+		}
+		_ = stdjson.Unmarshal(text, &names)
+		return entry{Message{Key: names.Key, To: names.To}, describe(err)}
+	}
+	e := entry{Message: w.Message}
+	if e.SendAt, e.problem = parseTime("send_at", w.SendAt); e.problem == nil {
 		e.ExpiresAt, e.problem = parseTime("expires_at", w.ExpiresAt)
 	}
 	return e
@@ -158,34 +188,40 @@ func parseTime(field, text string) (time.Time, *Refusal) {
 	return at, nil
 }
 
-// describe turns an error of encoding/json into the caller's terms.
+// describe turns a decoder's error into the caller's terms.
 func describe(err error) *Refusal {
-	if _, ok := errors.AsType[base64.CorruptInputError](err); ok {
-		return invalid("attachments.content", "must be base64")
+	fault, ok := errors.AsType[*json.SemanticError](err)
+	if !ok || fault.JSONPointer == "" {
+		return invalid("", `a message is a JSON object; put several in {"messages": [...]}`)
 	}
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		field := strings.NewReplacer("wireMessage.", "", "Message.", "", "Content.", "").Replace(mismatch.Field)
-		if field == "" {
-			return invalid("", `a message is a JSON object; put several in {"messages": [...]}`)
-		}
-		return invalid(field, "must be %s", kindName(field, mismatch.Type))
+	field := fieldPath(fault.JSONPointer)
+	switch {
+	case errors.Is(err, json.ErrUnknownName):
+		return invalid(field, "is not a field of a message; the fields are to, subject, template, data, text, html, key, sender, "+
+			"class, calendar, send_at, expires_at, on_unknown, reply_to, headers and attachments (filename, content_type, content)")
+	case fault.GoType == reflect.TypeFor[Recipients]():
+		return invalid(field, "must be an address or a list of addresses")
+	case fault.GoType == reflect.TypeFor[[]byte]():
+		return invalid(field, "must be base64")
+	case fault.GoType.Kind() == reflect.Map || fault.GoType.Kind() == reflect.Struct:
+		return invalid(field, "must be an object")
+	case fault.GoType.Kind() == reflect.Slice:
+		return invalid(field, "must be a list")
+	default:
+		return invalid(field, "must be a string")
 	}
-	if name, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok {
-		return invalid(fmt.Sprintf("%.60s", strings.Trim(name, `"`)), "is not a field of a message; the fields are "+
-			"to, subject, template, data, text, html, key, sender, class, calendar, send_at, expires_at, on_unknown, reply_to, headers and attachments")
-	}
-	return invalid("", "%v", err)
 }
 
-func kindName(field string, want reflect.Type) string {
-	switch {
-	case field == "to":
-		return "an address or a list of addresses"
-	case want.Kind() == reflect.Map || want.Kind() == reflect.Struct:
-		return "an object"
-	case want.Kind() == reflect.Slice && want.Elem().Kind() != reflect.Uint8:
-		return "a list"
-	default:
-		return "a string"
+func fieldPath(pointer jsontext.Pointer) string {
+	var path strings.Builder
+	for name := range pointer.Tokens() {
+		if path.String() == "attachments" {
+			fmt.Fprintf(&path, "[%s]", name)
+		} else if path.Len() > 0 {
+			path.WriteString("." + name)
+		} else {
+			path.WriteString(name)
+		}
 	}
+	return storable(path.String(), 100)
 }

@@ -51,7 +51,7 @@ var refused = map[string]string{
 	`{"messages": {}}`:                  "messages: must be a list",
 	`{"messages": [7]}`:                 "messages[0]: a message is a JSON object",
 	`{"messages": [], "class": "bulk"}`: "messages: stands alone",
-	with(`"key": "a"`) + "\n" + with(`"key": "b"`): "text follows",
+	with(`"key": "a"`) + "\n" + with(`"key": "b"`): "after top-level value",
 	with(`"to": 7`):                           "to: must be an address or a list",
 	with(`"to": "a@b.kr, c@d.kr"`):            "to: not a mail address",
 	with(`"to": "kim@example"`):               "to: the part after the @",
@@ -75,7 +75,7 @@ var refused = map[string]string{
 	with(`"headers": {"X: y": "z"}`):                                                 "not a header name",
 	with(`"headers": {"X-A": "b\r\nTo: c"}`):                                         "headers.X-A: must be one line",
 	with(`"attachments": [{"filename": "a", "path": "/etc/passwd"}]`):                "path: is not a field",
-	with(`"attachments": [{"filename": "a", "content": "!"}]`):                       "must be base64",
+	with(`"attachments": [{"filename": "a", "content": "!"}]`):                       "attachments[0].content: must be base64",
 	with(`"attachments": [{"filename": "a"}]`):                                       "attachments[0].content: is required",
 	with(`"attachments": [{"filename": "../a", "content": ""}]`):                     "attachments[0].filename",
 	with(`"attachments": [{"filename": "a", "content": "", "content_type": "pdf"}]`): "attachments[0].content_type",
@@ -133,6 +133,13 @@ func TestTheSpellingOfJSONDoesNotChangeAMail(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestBase64MayBeWrapped(t *testing.T) {
+	mails, refusals := check(with(`"attachments": [{"filename": "a", "content": "YWJj\r\nZGVm\n"}]`))
+	if refusals != nil || !strings.Contains(mails[0].Content, `"YWJjZGVm"`) {
+		t.Errorf("got %v and %v", mails, refusals)
+	}
 }
 
 func TestAParsedAddressIsSafeAndStable(t *testing.T) {
