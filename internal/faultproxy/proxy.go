@@ -2,9 +2,12 @@
 package faultproxy
 
 import (
+	"io"
 	"net"
 	"net/url"
+	"regexp"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -14,6 +17,10 @@ type Fault struct {
 	Refuse bool
 	// LoseReplies passes requests on, and closes each connection when its next reply comes.
 	LoseReplies bool
+	// LoseReplyTo does the same to only the requests that match, such as a COMMIT.
+	LoseReplyTo *regexp.Regexp
+	// Silence passes requests on, and leaves each connection open but mute for good once a reply comes.
+	Silence bool
 	// Delay holds back each piece of a reply.
 	Delay time.Duration
 }
@@ -54,9 +61,12 @@ func Start(target string) (*Proxy, error) {
 // URL is the target's URL by way of the proxy.
 func (p *Proxy) URL() string {
 	through := *p.target
-	through.Host = p.listener.Addr().String()
+	through.Host = p.Addr()
 	return through.String()
 }
+
+// Addr is the proxy's host and port.
+func (p *Proxy) Addr() string { return p.listener.Addr().String() }
 
 // Set replaces the fault, on open connections too.
 func (p *Proxy) Set(fault Fault) {
@@ -103,22 +113,32 @@ func (p *Proxy) serve(client net.Conn) {
 	if err != nil {
 		return
 	}
+	var doomed atomic.Bool
 	go func() {
 		defer server.Close()
-		pass(server, client, func() bool { return true })
+		pass(server, client, func(request []byte) bool {
+			if pattern := p.current().LoseReplyTo; pattern != nil && pattern.Match(request) {
+				doomed.Store(true)
+			}
+			return true
+		})
 	}()
-	pass(client, server, func() bool {
+	pass(client, server, func([]byte) bool {
 		fault := p.current()
+		if fault.Silence {
+			_, _ = io.Copy(io.Discard, server)
+			return false
+		}
 		time.Sleep(fault.Delay)
-		return !fault.LoseReplies
+		return !fault.LoseReplies && !doomed.Load()
 	})
 }
 
-func pass(to, from net.Conn, allow func() bool) {
+func pass(to, from net.Conn, allow func(piece []byte) bool) {
 	buffer := make([]byte, 32<<10)
 	for {
 		n, err := from.Read(buffer)
-		if err != nil || !allow() {
+		if err != nil || !allow(buffer[:n]) {
 			return
 		}
 		if _, err := to.Write(buffer[:n]); err != nil {
