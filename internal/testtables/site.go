@@ -49,15 +49,28 @@ func New(t testing.TB, schema string) *Site {
 	return on(t, db, schema)
 }
 
+// NewPooled is New through PgBouncer in transaction mode.
+func NewPooled(t testing.TB, schema string) *Site {
+	t.Helper()
+	_, url := testenv.Postgres(t)
+	return on(t, open(t, testenv.PgBouncer(t, url, 3)), schema)
+}
+
+func open(t testing.TB, url string) *sqlx.DB {
+	t.Helper()
+	db, err := postgres.Open(t.Context(), url, 16)
+	must(t, err)
+	t.Cleanup(func() { must(t, db.Close()) })
+	return db
+}
+
 // NewDurable is New on a server of its own with fsync on, for benchmarks.
 func NewDurable(t testing.TB, schema string) *Site {
 	t.Helper()
 	server, err := localservers.StartPostgres(t.Context(), localservers.Options{Dir: t.TempDir()})
 	must(t, err)
 	t.Cleanup(func() { must(t, server.Stop()) })
-	db, err := postgres.Open(t.Context(), server.URL(), 16)
-	must(t, err)
-	t.Cleanup(func() { must(t, db.Close()) })
+	db := open(t, server.URL())
 	must(t, postgres.Migrate(t.Context(), db))
 	return on(t, db, schema)
 }
@@ -101,6 +114,19 @@ func (s *Site) Deploy(namesAndKeys ...string) {
 	}
 	s.drain()
 	s.Configure(config)
+	s.startWorker()
+}
+
+// Roll starts a second worker, and then drains the first.
+func (s *Site) Roll() {
+	s.t.Helper()
+	drainOld := s.drain
+	s.startWorker()
+	drainOld()
+}
+
+func (s *Site) startWorker() {
+	s.t.Helper()
 	worker := s.WorkerConfig("worker")
 	worker.Mailer = s.Mailer
 	s.drain = s.StartWorker(worker)

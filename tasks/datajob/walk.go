@@ -28,34 +28,8 @@ type Walk struct {
 	Step func(ctx context.Context, batch *scheduling.Batch, places []Place) (Change, error)
 	// After is called when a batch has committed.
 	After func(ctx context.Context, change Change, totals Totals) error
-}
-
-// Totals cover all attempts of a run.
-type Totals struct {
-	Change
-
-	Batches int64
-	// Capped is set when MaxRows left work for the next run.
-	Capped bool
-}
-
-// progress is the checkpoint. A lap goes from Start to the table's end and, once Wrapped, from its beginning to Start.
-type progress struct {
-	Totals
-
-	Table     string
-	Start, At Place
-	Wrapped   bool
-	Finished  bool
-	// RowsBefore is how many rows earlier laps changed.
-	RowsBefore int64
-}
-
-// SavedTotals returns what the run's attempts have committed so far.
-func SavedTotals(run *scheduling.Run) (Totals, error) {
-	var saved progress
-	_, err := run.Checkpoint(&saved)
-	return saved.Totals, err
+	// Independent promises that two Steps can run at once and never need the same row.
+	Independent bool
 }
 
 type walker struct {
@@ -114,12 +88,17 @@ func (w *walker) resume(ctx context.Context) error {
 }
 
 func (w *walker) walk(ctx context.Context) error {
+	if w.Independent && w.Source.Pause == 0 && w.MaxRows == 0 && !w.run.DryRun && !w.saved.Finished {
+		if err := w.overlap(ctx); err != nil {
+			return err
+		}
+	}
 	for !w.saved.Finished && !w.saved.Capped {
 		limit := w.size
 		if w.MaxRows > 0 && !w.run.DryRun {
 			limit = int(max(0, min(int64(limit), w.MaxRows-w.saved.Rows)))
 		}
-		if err := w.gather(ctx, limit); err != nil {
+		if err := w.gather(ctx, w.saved, limit); err != nil {
 			return err
 		}
 		count, began := min(limit, len(w.ahead.Places)), w.run.Now()
@@ -162,15 +141,15 @@ func (w *walker) between(ctx context.Context, change Change) error {
 }
 
 // gather scans until it has more than limit places, which shows whether this batch is the last.
-func (w *walker) gather(ctx context.Context, limit int) error {
+func (w *walker) gather(ctx context.Context, lap progress, limit int) error {
 	deadline := w.run.Now().Add(gatherTime)
 	for len(w.ahead.Places) <= limit && !w.ahead.End && w.run.Now().Before(deadline) {
 		more, err := w.reader.scan(ctx, w.ahead.Next)
 		if err != nil {
 			return err
 		}
-		if w.saved.Wrapped {
-			more = more.before(w.saved.Start)
+		if lap.Wrapped {
+			more = more.before(lap.Start)
 		}
 		more.Places = append(w.ahead.Places, more.Places...)
 		w.ahead = more
@@ -190,11 +169,7 @@ func (w *walker) commit(
 			}
 		}
 		next = w.advanced(count, change)
-		batch.Add(w.Counter, change.Rows)
-		batch.Add("batches", next.Batches-w.saved.Batches)
-		batch.Add("skipped", next.Held.Total()-w.saved.Held.Total())
-		batch.Add("related_deleted", change.Children.Total())
-		batch.SetCheckpoint(next)
+		w.record(batch, change, next)
 		return nil
 	})
 	if err != nil {
@@ -207,13 +182,18 @@ func (w *walker) commit(
 	return change, nil
 }
 
+func (w *walker) record(batch *scheduling.Batch, change Change, next progress) {
+	batch.Add(w.Counter, change.Rows)
+	batch.Add("batches", next.Batches-w.saved.Batches)
+	batch.Add("skipped", next.Held.Total()-w.saved.Held.Total())
+	batch.Add("related_deleted", change.Children.Total())
+	batch.SetCheckpoint(next)
+}
+
 func (w *walker) advanced(count int, change Change) progress {
 	next := w.saved
-	next.Change = Change{}
-	next.Merge(w.saved.Change)
-	next.Merge(change)
 	if count > 0 {
-		next.Batches++
+		next = next.with(change)
 	}
 	switch {
 	case count < len(w.ahead.Places):

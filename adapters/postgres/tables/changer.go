@@ -25,6 +25,8 @@ type changer struct {
 	// triggers sums up the tables' triggers, which include their foreign keys, as they were when the graph was read.
 	triggers string
 	warnings []datajob.Note
+	// fires is set if the change sets off one of the application's own triggers.
+	fires bool
 }
 
 func openChanger(ctx context.Context, db *sqlx.DB, root *table, source datajob.Source, set string, children []datajob.Child) (*changer, error) {
@@ -55,6 +57,7 @@ func openChanger(ctx context.Context, db *sqlx.DB, root *table, source datajob.S
 			return nil, fmt.Errorf("read the triggers of %s: %w", t.Name, err)
 		}
 		for _, name := range names {
+			c.fires = true
 			c.warnings = append(c.warnings, datajob.Note{
 				Text: fmt.Sprintf("trigger %s on %s will fire; a dry run cannot tell what it does", name, t.Name)})
 		}

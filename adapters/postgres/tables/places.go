@@ -58,7 +58,8 @@ func (t *table) at(relation string, places []place) string {
 		tids = append(strconv.AppendUint(append(tids, `"(`...), uint64(p.Block), 10), ',')
 		tids = append(strconv.AppendUint(tids, uint64(p.Item), 10), `)"`...)
 	}
-	condition := fmt.Sprintf("%s.ctid = ANY ('{%s}'::tid[])", relation, tids)
+	// The subquery keeps the planner from weighing each element.
+	condition := fmt.Sprintf("%s.ctid = ANY ((SELECT '{%s}'::tid[])::tid[])", relation, tids)
 	if t.single() {
 		return condition
 	}

@@ -2,6 +2,7 @@ package tables
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/jmoiron/sqlx"
@@ -53,4 +54,9 @@ func (r expiredRows) Delete(ctx context.Context, tx querier, places []place, dry
 	}
 	done, err := r.changer.apply(ctx, tx, places, r.condition, dryRun)
 	return done.Change, timedOut(ctx, err)
+}
+
+// Independent implements purge.Rows.
+func (r expiredRows) Independent() bool {
+	return !r.changer.fires && !slices.ContainsFunc(r.changer.links, func(l link) bool { return l.role != holds })
 }

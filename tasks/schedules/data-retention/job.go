@@ -75,12 +75,7 @@ func Job() scheduling.Job[Settings] {
 		Check: func(ctx context.Context, env scheduling.Env, settings Settings) ([]scheduling.Finding, error) {
 			return datajob.Findings(open(ctx, env, settings))
 		},
-		Setters: map[string]scheduling.Setter[Settings]{
-			"batchSize":     scheduling.Set(func(s *Settings) *int { return &s.BatchSize }),
-			"maxRows":       scheduling.Set(func(s *Settings) *int64 { return &s.MaxRows }),
-			"pause":         scheduling.Set(func(s *Settings) *scheduling.Duration { return &s.Pause }),
-			"retentionDays": scheduling.Set(func(s *Settings) *int { return &s.RetentionDays }),
-		},
+		Setters: datajob.Setters(func(s *Settings) *datajob.Source { return &s.Source }),
 	}
 }
 

@@ -46,11 +46,7 @@ func Job() scheduling.Job[Settings] {
 		Check: func(ctx context.Context, env scheduling.Env, settings Settings) ([]scheduling.Finding, error) {
 			return datajob.Findings(open(ctx, env, settings))
 		},
-		Setters: map[string]scheduling.Setter[Settings]{
-			"batchSize":    scheduling.Set(func(s *Settings) *int { return &s.BatchSize }),
-			"dormancyDays": scheduling.Set(func(s *Settings) *int { return &s.DormancyDays }),
-			"pause":        scheduling.Set(func(s *Settings) *scheduling.Duration { return &s.Pause }),
-		},
+		Setters: datajob.Setters(func(s *Settings) *datajob.Source { return &s.Source }),
 	}
 }
 

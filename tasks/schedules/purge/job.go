@@ -36,6 +36,8 @@ type Rows interface {
 	datajob.Rows
 	// Delete removes the rows at the places, with their children. A row restored since it was found is left alone.
 	Delete(ctx context.Context, tx scheduling.Querier, places []datajob.Place, dryRun bool) (datajob.Change, error)
+	// Independent reports whether deleting a row changes no other.
+	Independent() bool
 }
 
 // Job is the purge. It is off until enabled.
@@ -46,12 +48,7 @@ func Job() scheduling.Job[Settings] {
 		Check: func(ctx context.Context, env scheduling.Env, settings Settings) ([]scheduling.Finding, error) {
 			return datajob.Findings(open(ctx, env, settings))
 		},
-		Setters: map[string]scheduling.Setter[Settings]{
-			"batchSize":     scheduling.Set(func(s *Settings) *int { return &s.BatchSize }),
-			"maxRows":       scheduling.Set(func(s *Settings) *int64 { return &s.MaxRows }),
-			"pause":         scheduling.Set(func(s *Settings) *scheduling.Duration { return &s.Pause }),
-			"retentionDays": scheduling.Set(func(s *Settings) *int { return &s.RetentionDays }),
-		},
+		Setters: datajob.Setters(func(s *Settings) *datajob.Source { return &s.Source }),
 	}
 }
 
@@ -105,6 +102,6 @@ func deleteExpired(ctx context.Context, log journal) error {
 		Step: func(ctx context.Context, batch *scheduling.Batch, places []datajob.Place) (datajob.Change, error) {
 			return rows.Delete(ctx, batch, places, run.DryRun)
 		},
-		After: log.batch,
+		After: log.batch, Independent: rows.Independent(),
 	}.Run(ctx, run)
 }
