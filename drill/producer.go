@@ -50,7 +50,7 @@ func newProducer(s *site, p plan) (*producer, error) {
 	}
 	s.onClose(func() { _ = client.Close() })
 	pr := &producer{site: s, tasks: asynq.NewClientFromRedisClient(client)}
-	const callsPerSecond = 30
+	const callsPerSecond = 6
 	random, size := newRandom(p.seed), max(1, int(float64(p.mails)/p.load.Seconds()/callsPerSecond))
 	for n := 0; n < p.mails; {
 		b := &batch{route: pick(random, byTask, byHTTP, bySQL), due: p.load / time.Duration(p.mails) * time.Duration(n)}
@@ -68,16 +68,14 @@ func (p *producer) run(ctx context.Context) error {
 	routes, ctx := errgroup.WithContext(ctx)
 	for _, r := range []route{byTask, byHTTP, bySQL} {
 		routes.Go(func() error {
+			calls, ctx := errgroup.WithContext(ctx)
+			calls.SetLimit(4)
 			for _, b := range p.batches {
-				if b.route != r {
-					continue
-				}
-				pause(ctx, time.Until(began.Add(b.due)))
-				if err := p.offer(ctx, b); err != nil {
-					return err
+				if b.route == r && pause(ctx, time.Until(began.Add(b.due))) {
+					calls.Go(func() error { return p.offer(ctx, b) })
 				}
 			}
-			return nil
+			return calls.Wait()
 		})
 	}
 	return routes.Wait()
