@@ -65,5 +65,9 @@ func roundTop(highest float64) float64 {
 		return 2
 	}
 	power := math.Pow(10, math.Floor(math.Log10(highest)))
-	return 2 * power * math.Ceil(highest/power/2)
+	if highest > 2*power || power == 1 {
+		power *= 10
+	}
+	step := power / 5
+	return step * math.Ceil(highest/step)
 }

@@ -181,7 +181,7 @@ func TestRunningAndEditingASchedule(t *testing.T) {
 	b.press("Dry run")
 	b.sees("Waiting for a worker")
 	s.start("worker")
-	b.sees("would be deleted", "Settings that purge used")
+	b.sees("would delete 3", "Settings that purge used")
 	b.until("the dry run ends", `document.querySelector("h1 .badge").innerText == "ok"`)
 	equal(t, "rows after a dry run", s.count(`SELECT count(*) FROM products`), 3)
 

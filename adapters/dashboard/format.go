@@ -53,6 +53,9 @@ func (c clock) exact(t time.Time) string { return t.In(c.zone).Format(time.DateT
 
 func (c clock) relative(t time.Time) string {
 	ahead := t.Sub(c.now())
+	if ahead.Abs() > time.Minute {
+		ahead = ahead.Round(time.Minute)
+	}
 	switch {
 	case ahead.Abs() < time.Second:
 		return "now"

@@ -27,9 +27,9 @@ func TestEveryPageFitsAPhoneAndADesktop(t *testing.T) {
 	s.seedRuns(30)
 	s.exec(`UPDATE haru.schedules SET spec = spec || '{"cron": "0 3 * * *"}' WHERE id = 'purge'`)
 	s.exec(`INSERT INTO haru.hourly_counts
-		SELECT hour, 'relay', sent, (sent / 90) * (i % 3) FROM generate_series(1, 47) i,
+		SELECT hour, 'relay', sent, (sent / 90) * (i % 5 / 4) FROM generate_series(1, 47) i,
 			LATERAL (SELECT date_trunc('hour', now(), 'UTC') - i * interval '1 hour' AS hour) h,
-			LATERAL (SELECT 60 + i * 37 % 90 + (700 + i * 131 % 300) * exp(-(extract(hour FROM hour AT TIME ZONE 'Asia/Seoul') - 13) ^ 2 / 30) AS sent) s`)
+			LATERAL (SELECT 60 + i * 37 % 90 + (700 + i * 131 % 300) * exp((extract(hour FROM hour AT TIME ZONE 'Asia/Seoul') - 13) ^ 2 / -30) AS sent) s`)
 	s.start("worker")
 	b := signedIn(t, s)
 	b.sees("daily limit")

@@ -73,7 +73,9 @@ func TestStockAsynqmonShowsHaruAndItsRunNowIsStillGated(t *testing.T) {
 	const scheduled = "/api/queues/haru-deliver/scheduled_tasks"
 	parkedAfter := func(earlier string) (id string) {
 		testenv.Eventually(t, "the lane's task is scheduled", func() bool {
-			var list struct{ Tasks []struct{ ID, Payload string } }
+			var list struct {
+				Tasks []struct{ ID, Payload string }
+			}
 			_ = json.Unmarshal(call(http.MethodGet, scheduled).Body.Bytes(), &list)
 			for _, task := range list.Tasks {
 				if task.ID != earlier && strings.Contains(task.Payload, "창립기념일") {
