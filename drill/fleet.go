@@ -46,16 +46,20 @@ func (f *fleet) pods() []*pod { return slices.Concat(f.schedulers, f.workers) }
 func (f *fleet) logPath(p *pod) string { return filepath.Join(f.dir, p.name+".log") }
 
 func (f *fleet) startAll(ctx context.Context) error {
-	for i := range schedulers + workers {
+	for len(f.pods()) < schedulers+workers {
 		port, err := localservers.FreePort()
 		if err != nil {
 			return err
 		}
+		addr := fmt.Sprintf("127.0.0.1:%d", port)
+		// A port looks free until its pod has started.
+		if slices.ContainsFunc(f.pods(), func(p *pod) bool { return p.addr == addr }) {
+			continue
+		}
 		group, program := &f.workers, "worker"
-		if i < schedulers {
+		if len(f.schedulers) < schedulers {
 			group, program = &f.schedulers, "scheduler"
 		}
-		addr := fmt.Sprintf("127.0.0.1:%d", port)
 		*group = append(*group, &pod{name: fmt.Sprintf("%s-%d", program, len(*group)+1), program: program, addr: addr, url: "http://" + addr})
 	}
 	return f.start(ctx, f.pods()...)

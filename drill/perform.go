@@ -71,8 +71,9 @@ func (s *site) injectAll(ctx context.Context, p plan, producer *producer, e *evi
 		if !pause(ctx, max(0, time.Until(e.began.Add(time.Duration(n)*slot)))+jitter) {
 			return context.Cause(ctx)
 		}
-		i := &injection{site: s, producer: producer, random: random, incident: &incident{name: f.name, began: time.Now()}}
+		i := &injection{site: s, producer: producer, random: random, incident: &incident{name: f.name}}
 		inject := func() error {
+			i.began = time.Now()
 			defer func() { i.ended = time.Now() }()
 			return f.inject(ctx, i)
 		}
