@@ -46,7 +46,7 @@ func run() (err error) {
 		text, failure := scenario.Run(ctx, r, os.Stderr)
 		fmt.Print(text)
 		if err = errors.Join(err, failure); ctx.Err() != nil {
-			break
+			return context.Cause(ctx)
 		}
 	}
 	return err
