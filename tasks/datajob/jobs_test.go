@@ -71,7 +71,7 @@ func TestAScriptCannotWidenAJob(t *testing.T) {
 	}
 
 	for job, size := range map[string]int{"purge": 1000, "dormancy": 500, "data-retention": 500} {
-		s.Refused(create(fmt.Sprintf(`container.getComponent(%q).retentionDays(1).execute()`, job)), "it has batchSize, dryRun, pause, execute")
+		s.Refused(create(fmt.Sprintf(`container.getComponent(%q).retentionDays(1).execute()`, job)), "it has batchSize, dryRun, execute, pause")
 		s.Refused(create(fmt.Sprintf(`container.getComponent(%q).batchSize(%d).execute()`, job, size+1)), "can only lower")
 	}
 	s.Succeed(create(`const purge = container.getComponent("purge").batchSize(500);
