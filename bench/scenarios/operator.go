@@ -79,11 +79,12 @@ func runCommands(t *rig.Trial, s *sink.Sink) (report.Sample, error) {
 		return nil, err
 	}
 	var sample report.Sample
+	const at = "2027-02-05T18:00:00+09:00"
 	for _, args := range [][]string{
-		{"--help"}, {"window", "--calendar", "KR"}, {"calendar", "holidays", "KR"}, {"cron", "next", "0 3 * * *"},
-		{"migrate"}, {"schedule", "list"}, {"mail", "list"},
+		{"--help"}, {"migrate"}, {"schedule", "list"}, {"mail", "list"}, {"window", "--calendar", "KR", "--at", at},
+		{"calendar", "holidays", "KR", "--year", "2027"}, {"cron", "next", "0 3 * * *", "--from", at},
 	} {
-		timed, err := timeCalls("`"+strings.Join(args, " ")+"`", 7, func() error { return h.Command(args...) })
+		timed, err := timeCalls("`"+strings.Join(args[:min(2, len(args))], " ")+"`", 7, func() error { return h.Command(args...) })
 		if err != nil {
 			return nil, err
 		}
