@@ -50,13 +50,16 @@ func newBrowser(t *testing.T, s *site) *browser {
 	b := &browser{t: t, ctx: ctx, site: s}
 	dialogs, console := chromedp.Events(ctx, page.JavascriptDialogOpening), chromedp.Console(ctx)
 	go func() {
-		for range dialogs {
+		for _, err := range dialogs {
+			if err != nil {
+				return
+			}
 			_, _ = chromedp.Call(ctx, page.HandleJavaScriptDialog, page.HandleJavaScriptDialogParams{Accept: true})
 		}
 	}()
 	go func() {
-		for message := range console {
-			if message.Type == "error" || message.Type == chromedp.ConsoleException {
+		for message, err := range console {
+			if err == nil && (message.Type == "error" || message.Type == chromedp.ConsoleException) {
 				b.mu.Lock()
 				b.errors = append(b.errors, message.Text)
 				b.mu.Unlock()

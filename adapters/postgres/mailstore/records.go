@@ -41,7 +41,8 @@ func matching(f email.Filter) *conditions {
 	c.add(f.Key != "", among+key+`))`, f.Key)
 	c.add(f.Search != "", among+recipient+` OR `+key+`))`, f.Search)
 	c.add(f.Sender != "", `d.lane_id = ANY (ARRAY(SELECT id FROM haru.lanes WHERE sender = %[1]s))`, f.Sender)
-	c.add(f.Class != "", `d.lane_id = ANY (ARRAY(SELECT id FROM haru.lanes WHERE class = %[1]s))`, f.Class)
+	// A class may have thousands of lanes. IS TRUE makes them a hash table; an array would be searched for each row.
+	c.add(f.Class != "", `(d.lane_id IN (SELECT id FROM haru.lanes WHERE class = %[1]s)) IS TRUE`, f.Class)
 	c.add(!f.Since.IsZero(), `m.created_at >= %[1]s`, f.Since)
 	c.add(!f.Until.IsZero(), `m.created_at < %[1]s`, f.Until)
 	switch f.Status {
@@ -59,6 +60,11 @@ func matching(f email.Filter) *conditions {
 func (s *Store) List(ctx context.Context, filter email.Filter, before int64, limit int) ([]email.Record, error) {
 	where := matching(filter)
 	where.add(before > 0, `d.id < %[1]s`, before)
+	order := `d.id`
+	if filter.Status == email.Queued && filter.Sender != "" {
+		// This keeps the planner on the lanes' own index; walking back by ID would pass all newer mail.
+		order = `d.id + 0`
+	}
 	type row struct {
 		email.Record
 		Hold email.Hold
@@ -72,7 +78,7 @@ func (s *Store) List(ctx context.Context, filter email.Filter, before int64, lim
 		FROM haru.messages v LEFT JOIN haru.lanes l USING (sender, class, calendar)
 		WHERE v.id = ANY (ARRAY(
 			SELECT d.id FROM haru.deliveries d LEFT JOIN haru.mail m ON m.id = d.id
-			WHERE `+where.String()+` ORDER BY d.id DESC LIMIT `+where.parameter(limit)+`))`, where.args...)
+			WHERE `+where.String()+` ORDER BY `+order+` DESC LIMIT `+where.parameter(limit)+`))`, where.args...)
 	records := make([]email.Record, len(rows))
 	for i, r := range rows {
 		records[i], records[i].LaneHold = r.Record, r.Hold
