@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/hibiken/asynq"
+	"github.com/redis/go-redis/v9"
 
 	"github.com/haru/haru/tasks/email"
 )
@@ -55,9 +57,10 @@ func wakeID(lane int32, generation int64) string {
 	return fmt.Sprintf("lane:%d:%d", lane, generation)
 }
 
-// MailServers are the servers that take email:send and email:deliver. When stopping ends,
+// NewMailServers returns the servers that take email:send and email:deliver. When stopping ends,
 // handlers that wait for the database give up, and their tasks are taken again later.
-func MailServers(stopping context.Context, acceptor Acceptor, deliverer Deliverer, log *slog.Logger) []ServerSpec {
+func NewMailServers(stopping context.Context, rdb redis.UniversalClient, acceptor Acceptor, deliverer Deliverer, log *slog.Logger) *Servers {
+	intake := &satedClient{UniversalClient: rdb}
 	deliver := ServerSpec{
 		Config: asynq.Config{
 			Queues: map[string]int{DeliverQueue: 1},
@@ -86,12 +89,29 @@ func MailServers(stopping context.Context, acceptor Acceptor, deliverer Delivere
 			RetryDelayFunc:           func(int, error, *asynq.Task) time.Duration { return time.Second },
 		},
 		Handlers: map[string]asynq.HandlerFunc{TypeSend: func(ctx context.Context, task *asynq.Task) error {
+			intake.held.Add(int64(len(task.Payload())))
+			defer intake.held.Add(-int64(len(task.Payload())))
 			id, _ := asynq.GetTaskID(ctx)
 			return acceptPatiently(ctx, stopping, acceptor, id, task.Payload(), log)
 		}},
 	}
 	// A server takes one task per round trip, so several take more; and an idle queue is looked at more often.
-	return []ServerSpec{deliver, send, send, send, send}
+	return NewServers(intake, log, deliver, send, send, send, send)
+}
+
+// satedClient shows asynq an empty send queue while the handlers hold enough. asynq
+// limits only the number of tasks, and that many large batches would fill the memory.
+type satedClient struct {
+	redis.UniversalClient
+	held atomic.Int64
+}
+
+func (c *satedClient) EvalSha(ctx context.Context, sha string, keys []string, args ...any) *redis.Cmd {
+	const enough, dequeueKey = 4 << 20, "asynq:{" + SendQueue + "}:pending"
+	if len(keys) > 0 && keys[0] == dequeueKey && c.held.Load() > enough {
+		return redis.NewCmdResult(nil, redis.Nil)
+	}
+	return c.UniversalClient.EvalSha(ctx, sha, keys, args...)
 }
 
 func acceptTask(ctx context.Context, acceptor Acceptor, id string, payload []byte) (refused bool, err error) {

@@ -17,9 +17,10 @@ CREATE FUNCTION haru.from_micros(micros bigint) RETURNS timestamptz LANGUAGE sql
     SELECT 'epoch'::timestamptz + nullif(micros, 0) * interval '1 microsecond'
 $$;
 
-CREATE FUNCTION haru.lock_transport(transport text) RETURNS void LANGUAGE sql AS $$
-    SELECT pg_advisory_xact_lock(hashtextextended('haru.transport:' || transport, 0))
-$$;
+CREATE FUNCTION haru.lock_transport(transport text) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM pg_advisory_xact_lock(hashtextextended('haru.transport:' || transport, 0));
+END $$;
 
 -- Tells a lane that its backlog changed by p_change, and that mail due at p_due (if any) can be claimed.
 -- A running lane needs no task: parking waits for this row and then sees the mail.

@@ -10,12 +10,14 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/haru/haru/adapters/metrics"
 	"github.com/haru/haru/adapters/queue"
 	"github.com/haru/haru/adapters/redis"
 	"github.com/haru/haru/adapters/script"
 	"github.com/haru/haru/tasks/email"
+	"github.com/haru/haru/tasks/scheduling"
 )
 
 // The periodic tasks that schedulers enqueue and workers run.
@@ -87,7 +89,7 @@ func (a *App) runMail(ctx context.Context, name string, meter email.Meter) error
 		Lanes: a.mail, Claims: a.mail, Limiter: redis.NewLimiter(a.Redis), Waker: a.queue, Peers: peers,
 		Guards: a.jobs, Alerts: a.Alerts, Meter: meter, Worker: name, Now: a.Now, Log: a.Log,
 	})
-	servers := queue.NewServers(a.Redis, a.Log, queue.MailServers(ctx, a.Acceptor, deliverer, a.Log)...)
+	servers := queue.NewMailServers(ctx, a.Redis, a.Acceptor, deliverer, a.Log)
 	if err := servers.Start(); err != nil {
 		return err
 	}
@@ -96,10 +98,20 @@ func (a *App) runMail(ctx context.Context, name string, meter email.Meter) error
 	var parts sync.WaitGroup
 	parts.Go(func() { deliverer.Run(sending, a.Env.ShutdownTimeout) })
 	parts.Go(func() { peers.Listen(ctx, deliverer.Help) })
+	parts.Go(func() { a.watchTemplates(ctx) })
 	<-ctx.Done()
 	servers.Stop()
 	stopSending()
 	servers.Shutdown()
 	parts.Wait()
 	return nil
+}
+
+// watchTemplates tells of a broken edit now, rather than at the next start.
+func (a *App) watchTemplates(ctx context.Context) {
+	for scheduling.Pause(ctx, time.Minute) == nil {
+		if err := a.Templates.Err(); err != nil {
+			a.Log.WarnContext(ctx, "a template is broken; its last good version is in use", "error", err)
+		}
+	}
 }
