@@ -97,9 +97,8 @@ func (v *verdict) checkRows(e *evidence) {
 		}
 	}
 	for _, r := range e.runs {
-		want, slow := map[string]int{slowA: slowABatch * slowBatches, slowB: slowBBatch * slowBatches}[r.Schedule]
-		if slow && r.Status == "ok" && r.Deleted != want {
-			v.breach(exactTotals, "the run of %s for %s deleted %d rows under max_rows %d", r.Schedule, clock(r.Due), r.Deleted, want)
+		if (r.Schedule == slowA || r.Schedule == slowB) && r.Status == "ok" && r.Deleted != slowRows {
+			v.breach(exactTotals, "the run of %s for %s deleted %d rows under max_rows %d", r.Schedule, clock(r.Due), r.Deleted, slowRows)
 		}
 	}
 }

@@ -56,7 +56,7 @@ func blameless() *evidence {
 			{name: "hang-up", began: at(45), ended: at(50), cuts: 1},
 		},
 		vanished:  []vanishedTask{{enqueued: at(29), mails: 3}},
-		deletions: []deletion{{"products", at(55), 10}, {"carts", at(61), 20}, {"carts", at(65), 30}},
+		deletions: []deletion{{"products", at(55), 10}, {"carts", at(61), 30}, {"carts", at(65), 30}},
 		logs:      map[string]string{"worker": logLine},
 		gauges:    map[gauge][]float64{{"worker", goroutines}: {10, 50, 90, 90, 95, 90, 300, 90, 90, 95, 300, 90}},
 		mails:     []recordedMail{{Recipient: tickRecipient, Status: "sent", Created: at(61)}},
@@ -72,7 +72,7 @@ func blameless() *evidence {
 	e.add("after-hours", office, "hold", "queued")
 	e.add("in-limit", capped, "hold", "sent", 3)
 	e.add("over-limit", capped, "hold", "queued")
-	for schedule, deleted := range map[string]int{purge: 20, tickMail: 0, slowA: 20, slowB: 30, throws: 0} {
+	for schedule, deleted := range map[string]int{purge: 20, tickMail: 0, slowA: 30, slowB: 30, throws: 0} {
 		e.runs = append(e.runs, run{Schedule: schedule, Status: "ok", Tick: true, Due: at(60), Started: new(at(60)), Finished: new(at(70)), Claims: 1, Deleted: deleted})
 	}
 	e.runOf(throws).Status, e.runOf(throws).Error = "failed", "Error: on purpose"
@@ -121,7 +121,7 @@ func TestEachCheckCanFail(t *testing.T) {
 		"no run for a tick":            {oneRunATick, func(e *evidence) { e.runOf(purge).Overlapped = 0 }},
 		"a run never ends":             {runsEnd, func(e *evidence) { e.runOf(purge).Status = "running" }},
 		"a throw counts as success":    {runsEnd, func(e *evidence) { e.runOf(throws).Status = "ok" }},
-		"scripts take turns":           {noOverlap, func(e *evidence) { e.runOf(slowA).Claims = 0 }},
+		"scripts take turns":           {noOverlap, func(e *evidence) { e.runOf(slowA).Claims, e.runOf(slowB).Claims = 0, 0 }},
 		"a live row is gone":           {rightRows, func(e *evidence) { e.stayingLeft-- }},
 		"an expired row is left":       {rightRows, func(e *evidence) { e.expiredLeft++ }},
 		"a batch is counted twice":     {exactTotals, func(e *evidence) { e.runOf(purge).Deleted++ }},

@@ -12,7 +12,8 @@ import (
 const (
 	slowA, slowABatch = "slow-a", 2
 	slowB, slowBBatch = "slow-b", 3
-	slowBatches       = 10
+	// slowRows is trim's max_rows, which both sizes divide.
+	slowRows = 30
 
 	purge    = "purge"
 	tickMail = "tick-mail"
@@ -25,7 +26,7 @@ func scheduleNames() []string { return []string{purge, tickMail, slowA, slowB, t
 
 func scripts() map[string]string {
 	slow := func(batch int) string {
-		return fmt.Sprintf("container.getComponent('trim').batchSize(%d).maxRows(%d).execute()", batch, batch*slowBatches)
+		return fmt.Sprintf("container.getComponent('trim').batchSize(%d).execute()", batch)
 	}
 	return map[string]string{slowA: slow(slowABatch), slowB: slow(slowBBatch), throws: "throw new Error('on purpose')"}
 }
@@ -63,7 +64,7 @@ senders:
 		"haru.yaml":                   yaml,
 		"templates/email/order.html":  "<p>Order {{.order}} has been shipped.</p>",
 		"schedules/purge/config.json": fmt.Sprintf(`{"enabled": true, "cron": "* * * * *", "batch_size": %d, "pause": "250ms", "max_duration": "12h"}`, batch),
-		"schedules/trim/config.json":  `{"job": "purge", "enabled": true, "cron": "0 0 1 1 *", "table": "carts", "pause": "400ms"}`,
+		"schedules/trim/config.json":  fmt.Sprintf(`{"job": "purge", "enabled": true, "cron": "0 0 1 1 *", "table": "carts", "pause": "300ms", "max_rows": %d}`, slowRows),
 		"schedules/tick-mail/config.json": fmt.Sprintf(`{"job": "email", "cron": "* * * * *", "message":
 			{"to": %q, "sender": %q, "subject": "Tick", "text": "A minute has passed."}}`, tickRecipient, shop),
 	} {
