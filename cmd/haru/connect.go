@@ -17,13 +17,17 @@ import (
 // environment names the deployment that a command is about: the one in the HARU_* variables
 // if they name any part of one, or else a running `haru dev`. It is never a mix of the two.
 func (c *console) environment() (config.Env, error) {
-	if os.Getenv("HARU_DATABASE_URL")+os.Getenv("HARU_REDIS_URL")+os.Getenv("HARU_CONFIG_DIR") == "" {
+	if !namesDeployment() {
 		if state, running := devfolder.Find(); running {
 			c.notef("Using `haru dev` in %s.", state.Dir)
 			return state.Adopt()
 		}
 	}
 	return config.LoadEnv()
+}
+
+func namesDeployment() bool {
+	return os.Getenv("HARU_DATABASE_URL")+os.Getenv("HARU_REDIS_URL")+os.Getenv("HARU_CONFIG_DIR") != ""
 }
 
 // open serves each command whose Run takes an App.

@@ -17,11 +17,20 @@ import (
 )
 
 type commands struct {
+	Dev devCmd `cmd:"" group:"Try it" help:"Run everything on private servers, with a demo."`
+	Env envCmd `cmd:"" group:"Try it" help:"Print the variables of the running haru dev, for curl and psql."`
+
 	Send     sendCmd     `cmd:"" group:"Mail" help:"Send a mail to each row of a CSV or JSON Lines file."`
 	Mail     mailCmd     `cmd:"" group:"Mail" help:"Look at mail, and cancel, resend or pause it."`
+	Suppress suppressCmd `cmd:"" group:"Mail" help:"Keep the list of addresses that get no mail."`
+
 	Schedule scheduleCmd `cmd:"" group:"Time" help:"Look at schedules, and run or stop them."`
+	Cron     cronCmd     `cmd:"" group:"Time" help:"Try a cron expression."`
+	Window   windowCmd   `cmd:"" group:"Time" help:"Print the first moment when business mail may leave, and why."`
+	Calendar calendarCmd `cmd:"" group:"Time" help:"Look at holidays, and close or open a day."`
 
 	Migrate    migrateCmd                   `cmd:"" group:"Deployment" help:"Create schema haru, or bring it up to date."`
+	Doctor     doctorCmd                    `cmd:"" group:"Deployment" help:"Check a deployment, and name the remedy for each problem."`
 	Health     healthCmd                    `cmd:"" group:"Deployment" help:"Exit with 0 if a URL answers 200, for container probes."`
 	Completion kongplete.InstallCompletions `cmd:"" group:"Deployment" help:"Print the lines that set up completion in your shell."`
 

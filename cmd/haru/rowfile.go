@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/haru/haru/adapters/recipients"
+	"github.com/haru/haru/tasks/email"
 )
 
 const (
@@ -91,7 +93,7 @@ func (f *rowFile) check(ctx context.Context, judge func(recipients.Row) error) (
 	err = eachBatch(ctx, f, "checking", func(r row) row { return r }, func(batch []row) error {
 		for _, r := range batch {
 			if rows++; r.problem == nil {
-				r.problem = judge(r.Row)
+				r.problem = cmp.Or(checkAddress(r.To), judge(r.Row))
 			}
 			if r.problem != nil {
 				bad++
@@ -110,6 +112,13 @@ func (f *rowFile) check(ctx context.Context, judge func(recipients.Row) error) (
 		return 0, fmt.Errorf("%s has a header and no rows", f.File)
 	}
 	return rows, nil
+}
+
+func checkAddress(text string) error {
+	if _, err := email.ParseAddress(text); err != nil {
+		return fmt.Errorf("%.80q: %w", text, err)
+	}
+	return nil
 }
 
 // eachBatch hands use the rows in order, while it reads and converts the next batch.

@@ -48,9 +48,6 @@ func (cmd sendCmd) Run(ctx context.Context, c *console, a *app.App) error {
 		if first.To == nil {
 			first = message
 		}
-		if _, err := email.ParseAddress(r.To); err != nil {
-			return fmt.Errorf("%.80q: %w", r.To, err)
-		}
 		_, err := a.Templates.Render(message.Content)
 		return err
 	})
