@@ -48,8 +48,10 @@ func (c *Client) Wake(ctx context.Context, wake email.Wake, now time.Time) error
 	if err != nil && !errors.Is(err, asynq.ErrTaskIDConflict) {
 		return err
 	}
-	// Only tidying: the task before may be running or gone, and does nothing if it stays.
-	_ = asynq.NewInspectorFromRedisClient(c.redis).DeleteTask(DeliverQueue, wakeID(wake.Lane, wake.Generation-1))
+	if wake.Replaces {
+		// Only tidying: the task before may be running or gone, and does nothing if it stays.
+		_ = asynq.NewInspectorFromRedisClient(c.redis).DeleteTask(DeliverQueue, wakeID(wake.Lane, wake.Generation-1))
+	}
 	return nil
 }
 

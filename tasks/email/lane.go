@@ -72,6 +72,8 @@ type Wake struct {
 	At         time.Time `json:"at"`
 	Lane       int32     `json:"lane"`
 	Generation int64     `json:"generation"`
+	// Replaces is set if the task of the generation before never had its turn.
+	Replaces bool `json:"replaces,omitempty"`
 }
 
 // Waker is the queue, as lanes need it.

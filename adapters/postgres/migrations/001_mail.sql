@@ -37,6 +37,8 @@ CREATE TABLE haru.lanes (
     -- NULL when idle. While running, the moment after which the turn counts as lost.
     wake_at     timestamptz,
     has_task    boolean NOT NULL DEFAULT false,
+    -- Tasks since the last turn. If there is one already, a new task replaces it in the queue.
+    untaken     bigint NOT NULL DEFAULT 0,
     running     boolean NOT NULL DEFAULT false,
     hold_kind   text NOT NULL DEFAULT '',
     hold_reason text NOT NULL DEFAULT '',
@@ -45,6 +47,7 @@ CREATE TABLE haru.lanes (
     hold_stamp  text NOT NULL DEFAULT '',
     UNIQUE (sender, class, calendar)
 ) WITH (fillfactor = 30);
+CREATE INDEX lanes_by_transport ON haru.lanes (transport, rank);
 
 -- What was accepted. Written once; what changes is in the narrow table haru.deliveries.
 CREATE SEQUENCE haru.mail_ids;

@@ -22,32 +22,43 @@ BEGIN
     PERFORM pg_advisory_xact_lock(hashtextextended('haru.transport:' || transport, 0));
 END $$;
 
--- Tells a lane that its backlog changed by p_change, and that mail due at p_due (if any) can be claimed.
--- A running lane needs no task: parking waits for this row and then sees the mail.
-CREATE FUNCTION haru.note_mail(p_lane integer, p_change bigint, p_due timestamptz) RETURNS void
-LANGUAGE plpgsql AS $$
+-- A lane's backlog changed by so many mails, and mail that is due then (if any) can be claimed.
+CREATE TYPE haru.lane_change AS (lane integer, mails bigint, due timestamptz);
+
+-- Takes each lane once. A running lane needs no task: parking waits for its row and then sees the mail.
+CREATE FUNCTION haru.note_mail(p_changes haru.lane_change[]) RETURNS void
+LANGUAGE plpgsql SET enable_seqscan = off SET plan_cache_mode = force_generic_plan SET jit = off AS $$
+DECLARE
+    ids integer[];
+    changes bigint[];
+    dues timestamptz[];
 BEGIN
-    UPDATE haru.lanes SET
-        waiting = waiting + p_change,
-        head_id = CASE WHEN p_due <= head_due THEN 0 ELSE head_id END,
-        head_due = least(head_due, p_due),
-        has_task = has_task AND (running OR p_due IS NULL OR p_due >= wake_at),
-        wake_at = CASE WHEN running THEN wake_at ELSE least(wake_at, p_due) END
-    WHERE id = p_lane;
+    SELECT array_agg(lane), array_agg(mails), array_agg(due) INTO ids, changes, dues FROM unnest(p_changes) WHERE lane IS NOT NULL;
+    IF cardinality(ids) > 1 THEN
+        PERFORM FROM haru.lanes WHERE id = ANY (ids) ORDER BY id FOR NO KEY UPDATE;
+    END IF;
+    UPDATE haru.lanes SET (waiting, head_id, head_due, has_task, wake_at) = (
+        SELECT waiting + changes[n],
+               CASE WHEN dues[n] <= head_due THEN 0 ELSE head_id END,
+               least(head_due, dues[n]),
+               has_task AND (running OR dues[n] IS NULL OR dues[n] >= wake_at),
+               CASE WHEN running THEN wake_at ELSE least(wake_at, dues[n]) END
+        FROM (SELECT array_position(ids, id) OFFSET 0) AS at (n))
+    WHERE id = ANY (ids);
 END $$;
 
 -- Starts a generation for each of the lanes that needs a task, and returns the tasks to enqueue.
 CREATE FUNCTION haru.start_wakes(p_lanes integer[], p_now timestamptz) RETURNS json
-LANGUAGE plpgsql AS $$
+LANGUAGE plpgsql SET enable_seqscan = off SET plan_cache_mode = force_generic_plan SET jit = off AS $$
 DECLARE
     wakes json;
 BEGIN
     WITH woken AS (
         UPDATE haru.lanes SET generation = generation + 1, has_task = true, running = false,
-                              wake_at = greatest(wake_at, p_now)
+                              wake_at = greatest(wake_at, p_now), untaken = untaken + 1
         WHERE id = ANY (ARRAY(SELECT id FROM haru.lanes WHERE id = ANY (p_lanes) AND NOT has_task AND wake_at IS NOT NULL
                               FOR NO KEY UPDATE SKIP LOCKED))
-        RETURNING id AS lane, generation, wake_at AS at, sender, class, calendar, waiting,
+        RETURNING id AS lane, generation, wake_at AS at, sender, class, calendar, waiting, untaken > 1 AS replaces,
                   CASE WHEN hold_until >= wake_at THEN hold_reason ELSE '' END AS reason
     )
     SELECT coalesce(json_agg(woken), '[]') INTO wakes FROM woken;
@@ -74,28 +85,23 @@ CREATE FUNCTION haru.accept(
     p_body_numbers integer[], p_fingerprints bigint[], p_send_ats bigint[], p_expires_ats bigint[],
     p_resends boolean[], p_guard_schedules text[], p_guard_subjects text[],
     OUT ids bigint[], OUT inserted bigint, OUT wakes json)
-LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET jit = off AS $$
+LANGUAGE plpgsql SET enable_seqscan = off SET plan_cache_mode = force_generic_plan SET jit = off AS $$
 DECLARE
-    lane record;
-    lane_id integer;
     lane_ids integer[];
     senders text[];
+    changes haru.lane_change[];
     body text;
     body_id bigint;
     body_ids bigint[];
 BEGIN
-    FOR lane IN SELECT * FROM json_to_recordset(p_lanes)
-        AS (sender text, class text, calendar text, rank integer, transport text)
     LOOP
-        LOOP
-            SELECT id INTO lane_id FROM haru.lanes l
-            WHERE (l.sender, l.class, l.calendar) = (lane.sender, lane.class, lane.calendar);
-            EXIT WHEN FOUND;
-            INSERT INTO haru.lanes (sender, class, calendar, rank, transport)
-            VALUES (lane.sender, lane.class, lane.calendar, lane.rank, lane.transport) ON CONFLICT DO NOTHING;
-        END LOOP;
-        lane_ids := lane_ids || lane_id;
-        senders := senders || lane.sender;
+        SELECT array_agg((SELECT id FROM haru.lanes l WHERE (l.sender, l.class, l.calendar) = (k.sender, k.class, k.calendar))),
+               array_agg(k.sender)
+        INTO lane_ids, senders FROM json_to_recordset(p_lanes) AS k (sender text, class text, calendar text);
+        EXIT WHEN array_position(lane_ids, NULL) IS NULL;
+        INSERT INTO haru.lanes (sender, class, calendar, rank, transport)
+        SELECT * FROM json_to_recordset(p_lanes) AS k (sender text, class text, calendar text, rank integer, transport text)
+        ORDER BY 1, 2, 3 ON CONFLICT DO NOTHING;
     END LOOP;
 
     FOREACH body IN ARRAY p_bodies LOOP
@@ -104,29 +110,25 @@ BEGIN
     END LOOP;
 
     ids := ARRAY(SELECT nextval('haru.mail_ids') FROM generate_series(1, cardinality(p_keys)));
-    inserted := 0;
-    FOR lane IN
-        WITH fresh AS (
-            INSERT INTO haru.mail AS m (id, created_at, lane_id, sender, key, recipient, display_name, content, body_id,
-                                        fingerprint, send_at, expires_at, resend_unknown, guard_schedule, guard_subject)
-            SELECT i.id, p_now, lane_ids[i.lane], senders[i.lane], nullif(i.key, ''), i.recipient, i.name,
-                   nullif(i.content, ''), body_ids[i.body], i.fingerprint, haru.from_micros(i.send_at),
-                   haru.from_micros(i.expires_at), i.resend, i.guard_schedule, i.guard_subject
-            FROM (SELECT unnest(ids), unnest(p_lane_numbers), unnest(p_keys), unnest(p_recipients), unnest(p_names),
-                         unnest(p_contents), unnest(p_body_numbers), unnest(p_fingerprints), unnest(p_send_ats),
-                         unnest(p_expires_ats), unnest(p_resends), unnest(p_guard_schedules), unnest(p_guard_subjects))
-                AS i (id, lane, key, recipient, name, content, body, fingerprint, send_at, expires_at, resend,
-                      guard_schedule, guard_subject)
-            ON CONFLICT (key, lower(recipient), sender) WHERE key IS NOT NULL DO NOTHING
-            RETURNING m.id, m.lane_id, greatest(m.send_at, p_now) AS due_at, m.resend_unknown
-        ), queued AS (
-            INSERT INTO haru.deliveries (id, lane_id, due_at, may_resend) SELECT * FROM fresh
-        )
-        SELECT f.lane_id AS id, count(*) AS mails, min(f.due_at) AS due FROM fresh f GROUP BY 1 ORDER BY 1
-    LOOP
-        PERFORM haru.note_mail(lane.id, lane.mails, lane.due);
-        inserted := inserted + lane.mails;
-    END LOOP;
+    WITH fresh AS (
+        INSERT INTO haru.mail AS m (id, created_at, lane_id, sender, key, recipient, display_name, content, body_id,
+                                    fingerprint, send_at, expires_at, resend_unknown, guard_schedule, guard_subject)
+        SELECT i.id, p_now, lane_ids[i.lane], senders[i.lane], nullif(i.key, ''), i.recipient, i.name,
+               nullif(i.content, ''), body_ids[i.body], i.fingerprint, haru.from_micros(i.send_at),
+               haru.from_micros(i.expires_at), i.resend, i.guard_schedule, i.guard_subject
+        FROM (SELECT unnest(ids), unnest(p_lane_numbers), unnest(p_keys), unnest(p_recipients), unnest(p_names),
+                     unnest(p_contents), unnest(p_body_numbers), unnest(p_fingerprints), unnest(p_send_ats),
+                     unnest(p_expires_ats), unnest(p_resends), unnest(p_guard_schedules), unnest(p_guard_subjects))
+            AS i (id, lane, key, recipient, name, content, body, fingerprint, send_at, expires_at, resend,
+                  guard_schedule, guard_subject)
+        ON CONFLICT (key, lower(recipient), sender) WHERE key IS NOT NULL DO NOTHING
+        RETURNING m.id, m.lane_id, greatest(m.send_at, p_now) AS due_at, m.resend_unknown
+    ), queued AS (
+        INSERT INTO haru.deliveries (id, lane_id, due_at, may_resend) SELECT * FROM fresh
+    )
+    SELECT array_agg((lane_id, mails, due)::haru.lane_change), coalesce(sum(mails), 0) INTO changes, inserted
+    FROM (SELECT lane_id, count(*) AS mails, min(due_at) AS due FROM fresh GROUP BY 1) AS by_lane;
+    PERFORM haru.note_mail(changes);
 
     IF inserted < cardinality(ids) THEN
         PERFORM haru.drop_unused_bodies(body_ids);
@@ -146,7 +148,7 @@ DECLARE
     turn json;
 BEGIN
     SET LOCAL synchronous_commit = off;
-    UPDATE haru.lanes SET running = true, has_task = true, wake_at = p_lost_at,
+    UPDATE haru.lanes SET running = true, has_task = true, untaken = 0, wake_at = p_lost_at,
         hold_kind = CASE WHEN hold_kind IN ('throttle', 'concurrency') THEN hold_kind ELSE '' END,
         hold_reason = CASE WHEN hold_kind IN ('throttle', 'concurrency') THEN hold_reason ELSE '' END
     WHERE id = p_lane AND generation = p_generation AND NOT running
@@ -213,50 +215,43 @@ CREATE FUNCTION haru.record_results(
     p_ids bigint[], p_statuses text[], p_reasons text[], p_dues bigint[], p_costs integer[]) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
-    part record;
-    all_sent bigint := 0;
-    all_failed bigint := 0;
-    credits json[] := '{}';
+    changes haru.lane_change[];
+    credits json;
+    all_sent bigint;
+    all_failed bigint;
 BEGIN
-    FOR part IN
-        WITH done AS (
-            UPDATE haru.deliveries d SET (status, reason, due_at, finished_at, claim, attempts, interruptions, may_resend) = (
-                SELECT r.status, coalesce(nullif(p_reasons[r.n], ''), d.reason),
-                       coalesce(haru.from_micros(p_dues[r.n]), d.due_at),
-                       CASE WHEN r.status <> 'queued' THEN p_now END,
-                       CASE WHEN r.status = 'unknown' AND p_keep_claim THEN d.claim ELSE 0 END,
-                       least(d.attempts + (p_costs[r.n] = 1)::integer, 30000),
-                       least(d.interruptions + (p_costs[r.n] = 2)::integer, 30000),
-                       d.may_resend AND p_statuses[r.n] <> 'unknown'
-                FROM (SELECT n, CASE WHEN p_statuses[n] = 'unknown' AND d.may_resend THEN 'queued' ELSE p_statuses[n] END
-                      FROM (SELECT array_position(p_ids, d.id) OFFSET 0) AS at (n) OFFSET 0) AS r (n, status))
-            WHERE d.id = ANY (p_ids) AND d.claim = p_token
-            RETURNING d.id, d.lane_id, d.status, d.reason, d.due_at, d.charged_day,
-                      CASE WHEN d.status <> 'sent' THEN array_position(p_ids, d.id) END AS n
-        ), told AS (
-            INSERT INTO haru.mail_events (mail_id, at, text)
-            SELECT id, p_now, p_statuses[n] || ': ' || reason FROM done WHERE p_costs[n] = 1 AND status <> 'failed'
-        )
-        SELECT lane_id, charged_day,
-               count(*) FILTER (WHERE status <> 'queued') AS finished,
-               count(*) FILTER (WHERE status = 'sent') AS sent,
-               count(*) FILTER (WHERE status = 'failed') AS failed,
-               count(*) FILTER (WHERE p_statuses[n] <> 'unknown') AS unsent,
-               min(due_at) FILTER (WHERE status = 'queued') AS due
-        FROM done GROUP BY 1, 2 ORDER BY 1
-    LOOP
-        PERFORM haru.note_mail(part.lane_id, -part.finished, part.due);
-        all_sent := all_sent + part.sent;
-        all_failed := all_failed + part.failed;
-        IF part.unsent > 0 THEN
-            credits := credits || to_json(part);
-        END IF;
-    END LOOP;
+    WITH done AS (
+        UPDATE haru.deliveries d SET (status, reason, due_at, finished_at, claim, attempts, interruptions, may_resend) = (
+            SELECT CASE WHEN p_statuses[n] = 'unknown' AND d.may_resend THEN 'queued' ELSE p_statuses[n] END,
+                   coalesce(nullif(p_reasons[n], ''), d.reason),
+                   coalesce(haru.from_micros(p_dues[n]), d.due_at),
+                   CASE p_statuses[n] WHEN 'queued' THEN NULL WHEN 'unknown' THEN CASE WHEN NOT d.may_resend THEN p_now END ELSE p_now END,
+                   CASE WHEN p_keep_claim AND NOT d.may_resend THEN d.claim ELSE 0 END,
+                   least(d.attempts + (p_costs[n] = 1)::integer, 30000),
+                   least(d.interruptions + (p_costs[n] = 2)::integer, 30000),
+                   d.may_resend AND p_statuses[n] <> 'unknown'
+            FROM (SELECT array_position(p_ids, d.id) OFFSET 0) AS at (n))
+        WHERE d.id = ANY (p_ids) AND d.claim = p_token
+        RETURNING d.id, d.lane_id, d.status, d.due_at, d.charged_day,
+                  CASE WHEN d.status <> 'sent' THEN array_position(p_ids, d.id) END AS n
+    ), told AS (
+        INSERT INTO haru.mail_events (mail_id, at, text)
+        SELECT id, p_now, p_statuses[n] || ': ' || p_reasons[n] FROM done WHERE p_costs[n] = 1 AND status <> 'failed'
+    )
+    SELECT array_agg((lane_id, -finished, due)::haru.lane_change), sum(sent), sum(failed),
+           CASE WHEN sum(sent) < cardinality(p_ids) THEN (
+               SELECT json_agg(c) FROM (
+                   SELECT lane_id, charged_day, count(*) AS unsent FROM done WHERE p_statuses[n] <> 'unknown' GROUP BY 1, 2) c) END
+    INTO changes, all_sent, all_failed, credits
+    FROM (SELECT lane_id, count(*) FILTER (WHERE status <> 'queued') AS finished, count(*) FILTER (WHERE status = 'sent') AS sent,
+                 count(*) FILTER (WHERE status = 'failed') AS failed, min(due_at) FILTER (WHERE status = 'queued') AS due
+          FROM done GROUP BY 1) AS by_lane;
+    PERFORM haru.note_mail(changes);
 
-    IF cardinality(credits) > 0 THEN
+    IF credits IS NOT NULL THEN
         PERFORM haru.charge(c.charged_day, 'sender', l.sender, l.rank, -c.unsent, false),
                 haru.charge(c.charged_day, 'transport', p_transport, l.rank, -c.unsent, false)
-        FROM json_to_recordset(to_json(credits)) AS c (lane_id integer, charged_day date, unsent bigint)
+        FROM json_to_recordset(credits) AS c (lane_id integer, charged_day date, unsent bigint)
         JOIN haru.lanes l ON l.id = c.lane_id;
     END IF;
     IF all_sent + all_failed > 0 THEN
@@ -393,7 +388,7 @@ CREATE FUNCTION haru.replace_lease(
     p_held bigint[], p_lanes integer[]) RETURNS void
 LANGUAGE plpgsql SET jit = off AS $$
 DECLARE
-    lane record;
+    changes haru.lane_change[];
     stray bigint[];
     n integer;
 BEGIN
@@ -413,15 +408,12 @@ BEGIN
     PERFORM FROM haru.deliveries WHERE id = ANY (p_held || stray) AND claim = p_old FOR NO KEY UPDATE;
     PERFORM FROM haru.lanes WHERE id IN (
         SELECT lane_id FROM haru.deliveries WHERE id = ANY (p_held || stray) AND claim = p_old) ORDER BY id FOR NO KEY UPDATE;
-    FOR lane IN
-        WITH revived AS (
-            UPDATE haru.deliveries SET status = 'queued', reason = '', finished_at = NULL, attempts = attempts - 1, alerted = false
-            WHERE id = ANY (p_held || stray) AND claim = p_old AND status = 'unknown' RETURNING lane_id
-        )
-        SELECT lane_id, count(*) AS mails FROM revived GROUP BY 1
-    LOOP
-        PERFORM haru.note_mail(lane.lane_id, lane.mails, NULL);
-    END LOOP;
+    WITH revived AS (
+        UPDATE haru.deliveries SET status = 'queued', reason = '', finished_at = NULL, attempts = attempts - 1, alerted = false
+        WHERE id = ANY (p_held || stray) AND claim = p_old AND status = 'unknown' RETURNING lane_id
+    )
+    SELECT ARRAY(SELECT (lane_id, count(*), NULL)::haru.lane_change FROM revived GROUP BY lane_id) INTO changes;
+    PERFORM haru.note_mail(changes);
     UPDATE haru.deliveries SET claim = p_new WHERE id = ANY (p_held) AND claim = p_old;
     n := cardinality(stray);
     PERFORM haru.record_results(p_old, p_transport, p_now, false, stray, array_fill('queued'::text, ARRAY[n]),
@@ -460,23 +452,20 @@ END $$;
 CREATE FUNCTION haru.close_mail(p_ids bigint[], p_status text, p_reason text, p_now timestamptz) RETURNS bigint
 LANGUAGE plpgsql AS $$
 DECLARE
-    lane record;
-    closed bigint := 0;
+    changes haru.lane_change[];
+    closed bigint;
 BEGIN
-    FOR lane IN
-        WITH chosen AS (
-            SELECT id, status FROM haru.deliveries
-            WHERE id = ANY (p_ids) AND (status = 'unknown' OR status = 'queued' AND claim = 0) ORDER BY id FOR NO KEY UPDATE
-        ), done AS (
-            UPDATE haru.deliveries d SET status = p_status, reason = p_reason, finished_at = p_now, claim = 0
-            FROM chosen WHERE d.id = chosen.id RETURNING d.lane_id, chosen.status AS was
-        )
-        SELECT lane_id, count(*) AS mails, count(*) FILTER (WHERE was = 'queued') AS waited FROM done GROUP BY 1 ORDER BY 1
-    LOOP
-        -- The wake-up lets an emptied lane go idle.
-        PERFORM haru.note_mail(lane.lane_id, -lane.waited, p_now);
-        closed := closed + lane.mails;
-    END LOOP;
+    WITH chosen AS (
+        SELECT id, status FROM haru.deliveries
+        WHERE id = ANY (p_ids) AND (status = 'unknown' OR status = 'queued' AND claim = 0) ORDER BY id FOR NO KEY UPDATE
+    ), done AS (
+        UPDATE haru.deliveries d SET status = p_status, reason = p_reason, finished_at = p_now, claim = 0
+        FROM chosen WHERE d.id = chosen.id RETURNING d.lane_id, chosen.status AS was
+    )
+    -- The wake-up lets an emptied lane go idle.
+    SELECT ARRAY(SELECT (lane_id, -count(*), p_now)::haru.lane_change FROM done WHERE was = 'queued' GROUP BY lane_id), count(*)
+    INTO changes, closed FROM done;
+    PERFORM haru.note_mail(changes);
     RETURN closed;
 END $$;
 
@@ -484,31 +473,28 @@ END $$;
 CREATE FUNCTION haru.resend_mail(p_ids bigint[], p_reason text, p_now timestamptz) RETURNS bigint
 LANGUAGE plpgsql AS $$
 DECLARE
-    lane record;
-    queued bigint := 0;
+    changes haru.lane_change[];
+    queued bigint;
 BEGIN
-    FOR lane IN
-        WITH chosen AS (
-            SELECT d.id, d.status, d.reason, d.finished_at, m.resend_unknown, greatest(m.send_at, p_now) AS due_at
-            FROM haru.deliveries d JOIN haru.mail m ON m.id = d.id
-            WHERE d.id = ANY (p_ids) AND d.status <> 'queued' AND (m.content IS NOT NULL OR m.body_id IS NOT NULL)
-            ORDER BY d.id FOR NO KEY UPDATE OF d
-        ), unexpired AS (
-            UPDATE haru.mail SET expires_at = NULL WHERE id IN (SELECT id FROM chosen WHERE status = 'expired')
-        ), told AS (
-            INSERT INTO haru.mail_events (mail_id, at, text)
-            SELECT id, finished_at, status || ': ' || reason FROM chosen WHERE status <> 'unknown'
-            UNION ALL SELECT id, p_now, p_reason FROM chosen
-        ), done AS (
-            UPDATE haru.deliveries d SET status = 'queued', reason = '', due_at = chosen.due_at, finished_at = NULL, claim = 0,
-                attempts = 0, interruptions = 0, may_resend = chosen.resend_unknown, alerted = false
-            FROM chosen WHERE d.id = chosen.id RETURNING d.lane_id, d.due_at
-        )
-        SELECT lane_id, count(*) AS mails, min(due_at) AS due FROM done GROUP BY 1 ORDER BY 1
-    LOOP
-        PERFORM haru.note_mail(lane.lane_id, lane.mails, lane.due);
-        queued := queued + lane.mails;
-    END LOOP;
+    WITH chosen AS (
+        SELECT d.id, d.status, d.reason, d.finished_at, m.resend_unknown, greatest(m.send_at, p_now) AS due_at
+        FROM haru.deliveries d JOIN haru.mail m ON m.id = d.id
+        WHERE d.id = ANY (p_ids) AND d.status <> 'queued' AND (m.content IS NOT NULL OR m.body_id IS NOT NULL)
+        ORDER BY d.id FOR NO KEY UPDATE OF d
+    ), unexpired AS (
+        UPDATE haru.mail SET expires_at = NULL WHERE id IN (SELECT id FROM chosen WHERE status = 'expired')
+    ), told AS (
+        INSERT INTO haru.mail_events (mail_id, at, text)
+        SELECT id, finished_at, status || ': ' || reason FROM chosen WHERE status <> 'unknown'
+        UNION ALL SELECT id, p_now, p_reason FROM chosen
+    ), done AS (
+        UPDATE haru.deliveries d SET status = 'queued', reason = '', due_at = chosen.due_at, finished_at = NULL, claim = 0,
+            attempts = 0, interruptions = 0, may_resend = chosen.resend_unknown, alerted = false
+        FROM chosen WHERE d.id = chosen.id RETURNING d.lane_id, d.due_at
+    )
+    SELECT ARRAY(SELECT (lane_id, count(*), min(due_at))::haru.lane_change FROM done GROUP BY lane_id), count(*)
+    INTO changes, queued FROM done;
+    PERFORM haru.note_mail(changes);
     RETURN queued;
 END $$;
 
