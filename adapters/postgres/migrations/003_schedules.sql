@@ -86,6 +86,55 @@ CREATE TABLE haru.owed_alerts (
     text  text NOT NULL
 );
 
+-- Every run calls the functions below, which keep their plans. They test status with IS NOT DISTINCT FROM:
+-- plain equality would let the planner scan runs_never_overlap, which it believes empty until a thousand runs start at once.
+
+-- +goose StatementBegin
+CREATE FUNCTION haru.claim_run(run_id text, claim integer, claimant text, at timestamptz, lease_seconds float8)
+RETURNS SETOF haru.runs LANGUAGE plpgsql SET enable_seqscan = off AS $$
+BEGIN
+    RETURN QUERY UPDATE haru.runs SET
+        status = 'running', claims = claims + 1, attempts = attempts + (NOT interrupted)::integer,
+        worker = claimant, started_at = coalesce(started_at, at),
+        lease_until = clock_timestamp() + make_interval(secs => lease_seconds),
+        counters = CASE WHEN dry_run THEN '{}' ELSE counters END,
+        checkpoints = CASE WHEN dry_run THEN '{}' ELSE checkpoints END,
+        events = CASE WHEN dry_run THEN '[]' ELSE events END,
+        report = CASE WHEN dry_run THEN '[]' ELSE report END
+    WHERE id = run_id AND claims = claim AND status IS NOT DISTINCT FROM 'pending'
+    RETURNING *;
+END
+$$;
+-- +goose StatementEnd
+
+-- Returns the run's status, or '' if the claim is void. A stop request wins over all but success.
+-- +goose StatementBegin
+CREATE FUNCTION haru.settle_run(
+    run_id text, claim integer, new_status text, ending text, new_result text, new_error text,
+    at timestamptz, retry_at timestamptz, worked bigint, stop_error text, alerts jsonb)
+RETURNS text LANGUAGE plpgsql SET enable_seqscan = off AS $$
+DECLARE
+    settled text;
+BEGIN
+    UPDATE haru.runs SET
+        status = CASE WHEN stop_requested AND new_status <> 'ok' THEN 'stopped' ELSE new_status END,
+        error = CASE WHEN stop_requested AND new_status <> 'ok' THEN stop_error ELSE new_error END,
+        finished_at = CASE WHEN stop_requested OR new_status <> 'pending' THEN at END,
+        failures = failures + (ending = 'failed')::integer,
+        crashes = CASE ending WHEN 'crashed' THEN crashes + 1 ELSE 0 END,
+        interrupted = ending = 'interrupted',
+        result = new_result, dispatch_at = retry_at, worked_ms = worked, lease_until = NULL
+    WHERE id = run_id AND claims = claim AND status IS NOT DISTINCT FROM 'running'
+        AND (ending <> 'crashed' OR lease_until < clock_timestamp())
+    RETURNING status INTO settled;
+    IF settled <> 'stopped' AND alerts <> '[]' THEN
+        INSERT INTO haru.owed_alerts SELECT a->>0, a->>1, a->>2, a->>3 FROM jsonb_array_elements(alerts) a ON CONFLICT DO NOTHING;
+    END IF;
+    RETURN coalesce(settled, '');
+END
+$$;
+-- +goose StatementEnd
+
 -- It fails, rather than updates nothing, so that a COMMIT sent along with it cannot happen.
 -- +goose StatementBegin
 CREATE FUNCTION haru.record_progress(run_id text, claim integer, is_batch boolean, progress jsonb)
@@ -100,7 +149,7 @@ BEGIN
         events = coalesce(r.events || (progress->'events'), r.events),
         report = coalesce(r.report || (progress->'report'), r.report),
         crashes = CASE WHEN is_batch THEN 0 ELSE r.crashes END
-    WHERE r.id = run_id AND r.claims = claim AND r.status IS NOT DISTINCT FROM 'running'; -- keeps the plan on the primary key
+    WHERE r.id = run_id AND r.claims = claim AND r.status IS NOT DISTINCT FROM 'running';
     IF NOT FOUND THEN
         RAISE EXCEPTION 'run % is no longer held by claim %', run_id, claim USING ERRCODE = 'HARU1';
     END IF;

@@ -6,10 +6,10 @@ import (
 	"github.com/haru/haru/tasks/alerts"
 )
 
-// oweAlerts is a statement that stores what encodeAlerts gave for parameter, if condition holds.
-func oweAlerts(parameter, condition string) string {
+// oweAlerts is a statement that stores what encodeAlerts gave for parameter.
+func oweAlerts(parameter string) string {
 	return `INSERT INTO haru.owed_alerts SELECT a->>0, a->>1, a->>2, a->>3
-		FROM jsonb_array_elements(` + parameter + `::jsonb) a WHERE ` + condition + ` ON CONFLICT DO NOTHING`
+		FROM jsonb_array_elements(` + parameter + `::jsonb) a ON CONFLICT DO NOTHING`
 }
 
 // encodeAlerts leaves out nil.
@@ -29,7 +29,7 @@ func (s *Store) MarkOverdue(ctx context.Context, runID string, alert *alerts.Ale
 	if err != nil {
 		return err
 	}
-	_, err = s.db.ExecContext(ctx, `WITH owed AS (`+oweAlerts("$2", "true")+`)
+	_, err = s.db.ExecContext(ctx, `WITH owed AS (`+oweAlerts("$2")+`)
 		UPDATE haru.runs SET overdue = true, late = true WHERE id = $1`, runID, encoded)
 	return err
 }

@@ -86,7 +86,7 @@ func saveSteps(ctx context.Context, tx *sql.Tx, steps []scheduling.Step, overlap
 	if err != nil {
 		return err
 	}
-	_, err = tx.ExecContext(ctx, `WITH owed AS (`+oweAlerts("$4", "true")+`), counted AS (
+	_, err = tx.ExecContext(ctx, `WITH owed AS (`+oweAlerts("$4")+`), counted AS (
 			UPDATE haru.runs SET overlapped_ticks = overlapped_ticks + 1 WHERE schedule_id = ANY ($5) AND `+active+`)
 		UPDATE haru.schedules s SET settled_through = step.through, look_at = step.look_at
 		FROM unnest($1::text[], $2::timestamptz[], $3::timestamptz[]) step (id, through, look_at) WHERE s.id = step.id`,
