@@ -11,6 +11,7 @@ CREATE TABLE haru.bookmarks (
 );
 
 -- What dormancy and data-retention remember about an account's present spell of idleness.
+-- Each row is updated just after it is written. With owed_by in no index and room on the page, that writes to no index.
 CREATE TABLE haru.idle_accounts (
     table_name        text COLLATE "C" NOT NULL,
     -- The primary key as text; a composite key is a JSON array of texts.
@@ -34,8 +35,7 @@ CREATE TABLE haru.idle_accounts (
     first_seen        boolean NOT NULL DEFAULT false,
     anonymized_at     timestamptz,
     PRIMARY KEY (table_name, key)
-);
-CREATE INDEX idle_accounts_owed ON haru.idle_accounts (owed_by, table_name, key) WHERE owed_by IS NOT NULL;
+) WITH (fillfactor = 50);
 
 -- What data-retention destroyed, one row a batch. It holds no personal data and is never pruned.
 CREATE TABLE haru.erasures (
