@@ -127,7 +127,9 @@ func demoMail(ctx context.Context, a *app.App, class string) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		held := record.Status == email.Queued && (record.LaneHold.Kind != "" || record.Attempts > 0 || !record.WaitsUntil.IsZero())
+		// A short wait, as for the throttle, is sat out.
+		held := record.Status == email.Queued &&
+			(record.LaneHold.Kind == email.HeldByPause || record.Attempts > 0 || record.WaitsUntil.Sub(a.Now()) > 2*time.Second)
 		switch {
 		case record.Status == email.Sent:
 			return "mail to " + record.Recipient + " sent at " + when(record.FinishedAt, a.File.Mail.Zone), nil

@@ -48,6 +48,15 @@ func (f *findings) judge(check string, err error, fine, remedy string) bool {
 	return false
 }
 
+func (f *findings) problems() (n int) {
+	for _, each := range *f {
+		if each.Level == levelProblem {
+			n++
+		}
+	}
+	return n
+}
+
 type doctorCmd struct{ format }
 
 func (cmd doctorCmd) Run(ctx context.Context, c *console) error {
@@ -56,7 +65,7 @@ func (cmd doctorCmd) Run(ctx context.Context, c *console) error {
 	if err != nil {
 		found.judge("environment", err, "", "")
 	}
-	checks := []func(context.Context, config.Env, *findings){checkSettings, checkPostgres, checkRedis, checkWork}
+	checks := []func(context.Context, config.Env, *findings){checkSettings, checkPostgres, checkRedis}
 	results := make([]findings, len(checks))
 	limited, cancel := context.WithTimeout(ctx, checkPatience)
 	defer cancel()
@@ -70,15 +79,12 @@ func (cmd doctorCmd) Run(ctx context.Context, c *console) error {
 	for _, result := range results {
 		found = append(found, result...)
 	}
+	checkWork(ctx, env, &found)
 
 	var t table
-	problems := 0
 	for _, f := range found {
 		if t.add(string(f.Level), f.Check, f.Detail); f.Remedy != "" {
 			t.add("", "", "-> "+f.Remedy)
-		}
-		if f.Level == levelProblem {
-			problems++
 		}
 	}
 	if !cmd.JSON {
@@ -86,7 +92,7 @@ func (cmd doctorCmd) Run(ctx context.Context, c *console) error {
 	} else if err := c.printJSON(found); err != nil {
 		return err
 	}
-	if problems > 0 {
+	if problems := found.problems(); problems > 0 {
 		return fmt.Errorf("found %s", count(problems, "problem"))
 	}
 	return nil
@@ -94,9 +100,15 @@ func (cmd doctorCmd) Run(ctx context.Context, c *console) error {
 
 // checkWork looks at what only a whole installation can tell.
 func checkWork(ctx context.Context, env config.Env, f *findings) {
+	ctx, cancel := context.WithTimeout(ctx, checkPatience)
+	defer cancel()
 	a, err := openApp(ctx, env)
+	if err != nil && f.problems() > 0 {
+		f.add(levelSkipped, "jobs and mail", "these are checked once the settings and the schema are in order", "")
+		return
+	}
 	if err != nil {
-		f.add(levelProblem, "jobs and mail", "not checked: "+err.Error(), "")
+		f.judge("jobs and mail", err, "", "")
 		return
 	}
 	defer a.Close()
