@@ -17,8 +17,10 @@ const scheduleColumns = `s.id, s.version, s.spec, s.job, s.copied, s.settled_thr
 
 const activeRunID = `coalesce((SELECT id FROM haru.runs WHERE schedule_id = s.id AND ` + active + `), '')`
 
-// lastRunID finds the latest finished run of schedule s.
-const lastRunID = `(SELECT id FROM haru.runs WHERE schedule_id = s.id AND NOT dry_run AND NOT ` + active + ` ORDER BY seq DESC LIMIT 1)`
+// lastRunID finds the latest finished run of schedule s. With plain equality the planner
+// may walk runs_in_order instead, and so read every run for a schedule that has none.
+const lastRunID = `(SELECT id FROM haru.runs WHERE schedule_id BETWEEN s.id AND s.id AND NOT dry_run AND NOT ` + active + `
+	ORDER BY schedule_id DESC, seq DESC LIMIT 1)`
 
 func scheduleFields(s *scheduling.Schedule) []any {
 	return []any{
@@ -136,7 +138,8 @@ func (s *Store) Stats(ctx context.Context) ([]scheduling.Stats, error) {
 		stats.LastDuration = time.Duration(workedMS) * time.Millisecond
 		return stats, err
 	}, `SELECT s.id, s.enabled, coalesce(last.status, ''), coalesce(last.worked_ms, 0),
-			(SELECT finished_at FROM haru.runs WHERE schedule_id = s.id AND status = 'ok' AND NOT dry_run ORDER BY seq DESC LIMIT 1)
+			(SELECT finished_at FROM haru.runs WHERE schedule_id BETWEEN s.id AND s.id AND status = 'ok' AND NOT dry_run
+				ORDER BY schedule_id DESC, seq DESC LIMIT 1)
 		FROM haru.schedules s
 		LEFT JOIN LATERAL (SELECT status, worked_ms FROM haru.runs WHERE id = `+lastRunID+` LIMIT 1) last ON true
 		ORDER BY s.id`)
