@@ -10,9 +10,10 @@ const purgeOn = `{"enabled": true, "table": "products", "children": ["product_im
 
 func TestScheduleRunBeforeAndAfterTheFirstScheduler(t *testing.T) {
 	s := deployed(t)
-	s.haru(1, "schedule run purge").says("disabled", "schedules/purge/config.json")
-	s.haru(1, "schedule run nothing").says("no schedule")
 	s.write("schedules/purge/config.json", purgeOn)
+	s.haru(1, "schedule run dormancy").says("disabled", "schedules/dormancy/config.json")
+	s.haru(1, "schedule run nothing").says("no schedule")
+	s.elsewhere().haru(0, "schedule list --json").says(`"max_retries":0`)
 	s.haru(1, "schedule run purge --wait 100ms").says("no worker took the run")
 
 	s.start("worker")

@@ -9,8 +9,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/hibiken/asynq"
-
 	"github.com/haru/haru/cmd/internal/app"
 	"github.com/haru/haru/tasks/scaffold"
 	"github.com/haru/haru/tasks/scheduling"
@@ -24,25 +22,8 @@ type scheduleCmd struct {
 	New     scheduleNewCmd     `cmd:"" help:"Write a new job's folder and docs page, in a checkout of haru."`
 }
 
-// seedSchedules stands in for a scheduler until the first one has started. From then on the schedules
-// are the deployment's, and this machine's settings folder, which may be any, must not change them.
-func seedSchedules(ctx context.Context, a *app.App) error {
-	overview, err := a.Desk.Overview(ctx)
-	if err != nil || overview.LastSweep.Unix() > 0 {
-		return err
-	}
-	schedulers, err := liveSchedulerEntries(asynq.NewInspectorFromRedisClient(a.Redis))
-	if err != nil {
-		return fmt.Errorf("HARU_REDIS_URL: %w", withRemedy(err))
-	}
-	if schedulers > 0 {
-		return nil
-	}
-	return a.Schedules.SyncFiles(ctx)
-}
-
 func findSchedule(ctx context.Context, a *app.App, name string) (scheduling.Schedule, error) {
-	if err := seedSchedules(ctx, a); err != nil {
+	if err := a.Schedules.SeedFiles(ctx); err != nil {
 		return scheduling.Schedule{}, err
 	}
 	schedule, err := a.Schedules.Get(ctx, name)
@@ -55,7 +36,7 @@ func findSchedule(ctx context.Context, a *app.App, name string) (scheduling.Sche
 type scheduleListCmd struct{ format }
 
 func (cmd scheduleListCmd) Run(ctx context.Context, c *console, a *app.App) error {
-	if err := seedSchedules(ctx, a); err != nil {
+	if err := a.Schedules.SeedFiles(ctx); err != nil {
 		return err
 	}
 	zone := a.File.Mail.Zone

@@ -40,8 +40,7 @@ func (s *Service) syncFiles(ctx context.Context) error {
 		job, spec := e.job.traits().name, row.Spec
 		switch {
 		case !found:
-			spec = DefaultSpec()
-			spec.Timing, spec.Name, spec.ScriptData = e.timing, e.name, jobScript(e.name)
+			spec = e.firstSpec()
 		case row.Job != job:
 			spec.Timing = e.timing
 		case *row.Copied != e.timing:
@@ -62,6 +61,28 @@ func (s *Service) syncFiles(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// SeedFiles gives the configured jobs their schedules if no job has one yet. It changes and
+// removes nothing, so it is safe on a machine whose files are not the deployment's.
+func (s *Service) SeedFiles(ctx context.Context) error {
+	rows, err := s.store.Configured(ctx)
+	if err != nil || len(rows) > 0 {
+		return err
+	}
+	for _, e := range s.setup.Catalog.scheduled() {
+		row := Schedule{ID: e.name, Job: e.job.traits().name, Copied: &e.timing}
+		if err := s.save(ctx, fileActor, row, e.firstSpec()); err != nil && !errors.Is(err, ErrStale) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *entry) firstSpec() Spec {
+	spec := DefaultSpec()
+	spec.Timing, spec.Name, spec.ScriptData = e.timing, e.name, jobScript(e.name)
+	return spec
 }
 
 // differingFields compares two structs of comparable fields.

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/haru/haru/internal/testjobs"
 	"github.com/haru/haru/tasks/scheduling"
 )
 
@@ -43,6 +44,24 @@ func TestReplicasSyncFilesTogether(t *testing.T) {
 	equal(t, "schedules", w.count(`SELECT count(*) FROM haru.schedules WHERE version = 1`), 3)
 	w.Configure(nil)
 	equal(t, "schedules once the folders are gone", w.count(`SELECT count(*) FROM haru.schedules`), 1)
+}
+
+func TestSeedingLeavesADeploymentsSchedulesAlone(t *testing.T) {
+	t.Parallel()
+	w := newIdleWorld(t, `{}`, succeed)
+	w.Configure(map[string]string{"chore": `{"cron": "0 3 * * *"}`, "theirs": `{"job": "chore"}`})
+	laptop := w.Setup
+	var err error
+	laptop.Catalog, err = testjobs.Load(t, map[string]string{"chore": `{"cron": "0 4 * * *"}`, "mine": `{"job": "chore"}`}, chore(succeed))
+	must(t, err)
+	seed := func() (schedules string) {
+		must(t, scheduling.NewService(laptop, w.store, nil).SeedFiles(t.Context()))
+		must(t, w.DB.QueryRow(`SELECT string_agg(id || ':' || cron, ', ' ORDER BY id) FROM haru.schedules`).Scan(&schedules))
+		return schedules
+	}
+	equal(t, "a deployment", seed(), "chore:0 3 * * *, theirs:")
+	w.exec(`DELETE FROM haru.schedules`)
+	equal(t, "a new database", seed(), "chore:0 4 * * *, mine:")
 }
 
 func TestAScheduleFromCreationToDeletion(t *testing.T) {
