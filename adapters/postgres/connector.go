@@ -42,7 +42,32 @@ func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.established = true
-	return conn, nil
+	return session{conn.(pqConn), d}, nil
+}
+
+// pqConn is all that database/sql looks for in a lib/pq connection.
+type pqConn interface {
+	driver.Conn
+	driver.ConnBeginTx
+	driver.ConnPrepareContext
+	driver.ExecerContext
+	driver.QueryerContext
+	driver.NamedValueChecker
+	driver.Pinger
+	driver.SessionResetter
+	driver.Validator
+}
+
+type session struct {
+	pqConn
+
+	dialer *sessionDialer
+}
+
+// BeginTx watches the context during BEGIN. lib/pq starts to do so only once BEGIN is answered.
+func (s session) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx, error) {
+	defer context.AfterFunc(ctx, s.dialer.closeSocket)()
+	return s.pqConn.BeginTx(ctx, options)
 }
 
 // sessionDialer dials for one session. Once that is established, a further dial can only be a cancel request.

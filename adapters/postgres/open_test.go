@@ -134,6 +134,11 @@ func TestACancelledCallEndsThoughRepliesAreLost(t *testing.T) {
 			loseReplies()
 			return db.GetContext(ctx, new(int), `SELECT $1::int`, 1)
 		},
+		"begin": func(ctx context.Context, db *sqlx.DB, loseReplies func()) error {
+			loseReplies()
+			_, err := db.BeginTx(ctx, nil)
+			return err
+		},
 		"commit": func(ctx context.Context, db *sqlx.DB, loseReplies func()) error {
 			tx, err := db.BeginTx(ctx, nil)
 			if err != nil {

@@ -32,7 +32,9 @@ const (
 // and tried again by a later call; only the store's errors are returned.
 func (s *Service) Deliver(ctx context.Context) error {
 	now := s.now()
-	leases, err := s.store.Lease(ctx, s.names, now, now.Add(leaseTime))
+	storeCtx, cancel := context.WithTimeout(ctx, sendTimeout)
+	defer cancel()
+	leases, err := s.store.Lease(storeCtx, s.names, now, now.Add(leaseTime))
 	if err != nil {
 		return fmt.Errorf("look for alerts to deliver: %w", err)
 	}
@@ -40,7 +42,7 @@ func (s *Service) Deliver(ctx context.Context) error {
 	for _, lease := range leases {
 		group.Go(func() error { return s.deliverOn(ctx, lease) })
 	}
-	group.Go(func() error { return s.prune(ctx, now) })
+	group.Go(func() error { return s.prune(storeCtx, now) })
 	return group.Wait()
 }
 

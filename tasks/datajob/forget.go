@@ -14,12 +14,12 @@ type Memory interface {
 }
 
 // ForgetOutdated goes through all of the state.
-func ForgetOutdated(ctx context.Context, run *scheduling.Run, memory Memory) error {
+func ForgetOutdated(ctx context.Context, run *scheduling.Run, source Source, memory Memory) error {
 	if run.DryRun {
 		return nil
 	}
 	for after := (*string)(nil); ; {
-		err := run.Batch(ctx, scheduling.BatchOptions{}, func(ctx context.Context, batch *scheduling.Batch) (err error) {
+		err := run.Batch(ctx, source.BatchOptions(), func(ctx context.Context, batch *scheduling.Batch) (err error) {
 			after, err = memory.Forget(ctx, batch, after)
 			return err
 		})

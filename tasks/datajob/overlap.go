@@ -52,7 +52,7 @@ func (w *walker) launch(ctx context.Context, before *flight, places []Place, goO
 		defer close(f.done)
 		var change Change
 		var next progress
-		err := w.run.Batch(ctx, scheduling.BatchOptions{}, func(ctx context.Context, batch *scheduling.Batch) (err error) {
+		err := w.run.Batch(ctx, w.Source.BatchOptions(), func(ctx context.Context, batch *scheduling.Batch) (err error) {
 			close(begun)
 			if change, err = w.Step(ctx, batch, places); err != nil {
 				return err

@@ -40,6 +40,11 @@ func DefaultSource(table string, batchSize int) Source {
 	}
 }
 
+// BatchOptions are the timeouts of the job's transactions.
+func (s Source) BatchOptions() scheduling.BatchOptions {
+	return scheduling.BatchOptions{StatementTimeout: time.Duration(s.StatementTimeout), LockTimeout: time.Duration(s.LockTimeout)}
+}
+
 // Validate checks what can be checked without the database.
 func (s Source) Validate() error {
 	switch {

@@ -11,9 +11,8 @@ import (
 
 const (
 	// gatherTime bounds the search for a full batch, so that progress through a sparse table is saved too.
-	gatherTime   = 5 * time.Second
-	bookmarkTime = 2 * time.Second
-	tooSlow      = "too slow for statement_timeout, even alone"
+	gatherTime = 5 * time.Second
+	tooSlow    = "too slow for statement_timeout, even alone"
 )
 
 // Walk goes once round a table, beginning where the schedule's last run stopped.
@@ -64,9 +63,7 @@ func (w Walk) Run(ctx context.Context, run *scheduling.Run) error {
 		return err
 	}
 	// Any place is a valid start, so the bookmark needs no fence.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), bookmarkTime)
-	defer cancel()
-	if failed := w.Rows.SetBookmark(ctx, run.Schedule, walker.saved.At); failed != nil && err == nil {
+	if failed := w.Rows.SetBookmark(context.WithoutCancel(ctx), run.Schedule, walker.saved.At); failed != nil && err == nil {
 		return fmt.Errorf("save where the run stopped: %w", failed)
 	}
 	return err
@@ -162,7 +159,7 @@ func (w *walker) commit(
 	ctx context.Context, count int, step func(context.Context, *scheduling.Batch, []Place) (Change, error),
 ) (change Change, err error) {
 	var next progress
-	err = w.run.Batch(ctx, scheduling.BatchOptions{}, func(ctx context.Context, batch *scheduling.Batch) (err error) {
+	err = w.run.Batch(ctx, w.Source.BatchOptions(), func(ctx context.Context, batch *scheduling.Batch) (err error) {
 		if count > 0 {
 			if change, err = step(ctx, batch, w.ahead.Places[:count]); err != nil {
 				return err

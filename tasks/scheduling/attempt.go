@@ -44,7 +44,11 @@ func (a *attempt) make(alive context.Context) {
 	a.log.Debug("run started", "attempt", a.run.Attempts)
 	stopBeating := a.keepBeating()
 	result, err := a.await(ctx)
-	outcome := judge(a.run, err, context.Cause(ctx), a.deps.Now())
+	run := a.run
+	if a.journal.advanced.Load() {
+		run.Crashes = 0
+	}
+	outcome := judge(run, err, context.Cause(ctx), a.deps.Now())
 	outcome.Result, outcome.Worked = clip(result), a.worked()
 	stopBeating()
 	a.settle(outcome)
@@ -102,7 +106,7 @@ func (a *attempt) keepBeating() (stop func()) {
 }
 
 func (a *attempt) beat() (renewed bool) {
-	ctx, cancel := context.WithTimeout(context.Background(), LeaseTime/2)
+	ctx, cancel := context.WithTimeout(context.Background(), answerWithin)
 	defer cancel()
 	stopRequested, err := a.deps.Store.Renew(ctx, a.claim, a.worked())
 	if errors.Is(err, ErrInterrupted) {
@@ -124,8 +128,12 @@ func (a *attempt) settle(outcome Outcome) {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
 	for {
-		saveErr := a.journal.save(ctx)
-		status, err := a.deps.Store.Settle(ctx, a.claim, outcome)
+		saveCtx, cancelSave := context.WithTimeout(ctx, answerWithin)
+		saveErr := a.journal.save(saveCtx)
+		cancelSave()
+		status, err := CallDatabase(ctx, answerWithin, func(ctx context.Context) (RunStatus, error) {
+			return a.deps.Store.Settle(ctx, a.claim, outcome)
+		})
 		if err == nil {
 			if saveErr != nil && status != "" {
 				a.log.Warn("the run's last progress was not saved", "error", saveErr)
@@ -151,6 +159,8 @@ func (a *attempt) logEnd(status RunStatus, outcome Outcome) {
 		log.Error("run finished", "outcome", status, "error", outcome.Error)
 	case outcome.Ending == EndedInterrupted:
 		log.Info("run handed back for another worker")
+	case outcome.Ending == EndedDisconnected:
+		log.Warn("run handed back after it lost the database", "error", outcome.Error)
 	default:
 		log.Warn("attempt failed", "error", outcome.Error, "retry_at", outcome.RetryAt)
 	}

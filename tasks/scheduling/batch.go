@@ -15,9 +15,14 @@ type Querier interface {
 	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
 }
 
-// BatchOptions are sent with BEGIN, at no cost of a round trip. Zero leaves the server's value.
+// DefaultStatementTimeout applies to a batch that names none.
+const DefaultStatementTimeout = 10 * time.Second
+
+// BatchOptions are sent with BEGIN, at no cost of a round trip.
 type BatchOptions struct {
-	LockTimeout      time.Duration
+	// LockTimeout is the server's if it is zero.
+	LockTimeout time.Duration
+	// StatementTimeout also tells a slow statement from a connection that has fallen silent.
 	StatementTimeout time.Duration
 	// Settings are further PostgreSQL settings for the transaction, as by SET LOCAL.
 	Settings map[string]string
@@ -41,7 +46,8 @@ func (b *Batch) SetCheckpoint(value any) { b.checkpoint = value }
 // Batch runs work in a transaction. Its statements, counters and checkpoint
 // commit together, and only while this attempt owns the run: else the error wraps
 // ErrInterrupted. An error from work rolls everything back and is returned as it
-// is. In a dry run the statements are rolled back and the rest is kept.
+// is, unless the connection was lost: see ErrDisconnected. In a dry run the statements
+// are rolled back and the rest is kept.
 //
 // It costs two round trips beside work's own. PostgreSQL ends a batch that sends
 // no statement for ten seconds, so that a frozen worker frees the rows it holds.

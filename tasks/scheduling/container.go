@@ -3,6 +3,7 @@ package scheduling
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -76,7 +77,12 @@ func (c *component) Execute(ctx context.Context) (string, error) {
 	} else if n > 1 {
 		label = fmt.Sprintf("%s#%d", name, n)
 	}
-	return attempt.execute(ctx, execution{
+	result, err := attempt.execute(ctx, execution{
 		entry: c.entry, job: c.job, timing: c.entry.timing, dryRun: c.dryRun || attempt.run.DryRun, label: label,
 	})
+	if errors.Is(err, ErrInterrupted) {
+		// A script that caught this would finish the run with the job half done.
+		attempt.cancel(err)
+	}
+	return result, err
 }

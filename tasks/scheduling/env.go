@@ -22,7 +22,7 @@ type Env struct {
 	Now      func() time.Time
 	// Zone is the schedule's time zone.
 	Zone *time.Location
-	// DB is for reading. Changes belong in [Run.Batch].
+	// DB is for reading, best through [CallDatabase]. Changes belong in [Run.Batch].
 	DB *sql.DB
 	// Ports are adapters that the wiring supplies; see [Port].
 	Ports []any

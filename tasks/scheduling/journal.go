@@ -6,6 +6,7 @@ import (
 	"maps"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -74,6 +75,8 @@ type journal struct {
 	mu      sync.Mutex
 	total   Progress
 	unsaved Progress
+	// advanced is set once this attempt has committed a batch.
+	advanced atomic.Bool
 }
 
 func (j *journal) note(progress Progress) {
@@ -120,6 +123,7 @@ func (j *journal) batch(ctx context.Context, options BatchOptions, discard bool,
 	if err != nil {
 		return err
 	}
+	j.advanced.Store(true)
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.total.add(progress)

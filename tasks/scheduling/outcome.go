@@ -9,7 +9,7 @@ import (
 	"github.com/haru/haru/tasks/alerts"
 )
 
-// mostCrashes keeps a job that kills its worker from going round them for ever.
+// mostCrashes keeps a job that kills its worker, or its connection, from going on for ever.
 const mostCrashes = 5
 
 // Ending is how an attempt ended.
@@ -17,10 +17,11 @@ type Ending string
 
 // Only a failure spends a retry, and an interruption does not even count as an attempt.
 const (
-	EndedDone        Ending = "done"
-	EndedFailed      Ending = "failed"
-	EndedInterrupted Ending = "interrupted"
-	EndedCrashed     Ending = "crashed"
+	EndedDone         Ending = "done"
+	EndedFailed       Ending = "failed"
+	EndedInterrupted  Ending = "interrupted"
+	EndedCrashed      Ending = "crashed"
+	EndedDisconnected Ending = "disconnected"
 )
 
 // Outcome is the end of an attempt and what it means for the run.
@@ -51,6 +52,11 @@ func judge(run RunRecord, err, cause error, now time.Time) Outcome {
 			outcome.Error+". The next run goes on with the work; raise max_duration if this keeps happening.")
 	case err == nil:
 		outcome.Status = RunOK
+	case errors.Is(cmp.Or(cause, err), ErrDisconnected):
+		outcome.Ending, outcome.Status, outcome.Error = EndedDisconnected, RunPending, clip(err.Error())
+		if run.Crashes+1 >= mostCrashes {
+			outcome.fail(run, clip(fmt.Sprintf("%d attempts in a row were cut off before they committed a batch; the last was %v", mostCrashes, err)))
+		}
 	case cause != nil || errors.Is(err, ErrInterrupted):
 		outcome.Ending, outcome.Status = EndedInterrupted, RunPending
 	case run.Failures < run.Spec.MaxRetries && !IsPermanent(err):

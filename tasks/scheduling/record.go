@@ -60,7 +60,7 @@ type RunRecord struct {
 	Detail RunDetail `json:"detail,omitzero"`
 	// Claims is how often a worker has taken the run.
 	Claims int `json:"-"`
-	// Crashes is how many workers have died with the run since it last committed a batch.
+	// Crashes is how many attempts have lost their worker or the database since the run last committed a batch.
 	Crashes int `json:"-"`
 	// Overdue is set once operators have been told that no worker takes the run.
 	Overdue bool `json:"-"`

@@ -12,6 +12,9 @@ import (
 	"github.com/haru/haru/tasks/email"
 )
 
+// timePerMessage is ample to render and record one.
+const timePerMessage = 10 * time.Millisecond
+
 // Run is what a job is handed for one attempt, while it holds its lock.
 // Counters, checkpoint, events and report carry over to later attempts of the
 // same run, except in a dry run, which starts afresh.
@@ -54,7 +57,9 @@ func (r *Run) Send(ctx context.Context, messages []email.Message) ([]email.Recei
 			messages[i].Class = email.Bulk
 		}
 	}
-	return r.mailer.Send(ctx, messages)
+	return CallDatabase(ctx, LeaseTime+time.Duration(len(messages))*timePerMessage, func(ctx context.Context) ([]email.Receipt, error) {
+		return r.mailer.Send(ctx, messages)
+	})
 }
 
 // Alert tells the operators, once for each key, and not in a dry run.
@@ -63,7 +68,7 @@ func (r *Run) Alert(ctx context.Context, alert alerts.Alert) error {
 	if r.DryRun {
 		return nil
 	}
-	_, err := r.alerter.Raise(ctx, alert)
+	_, err := CallDatabase(ctx, LeaseTime, func(ctx context.Context) (bool, error) { return r.alerter.Raise(ctx, alert) })
 	return err
 }
 

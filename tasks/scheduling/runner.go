@@ -13,6 +13,8 @@ const (
 	LeaseTime = 10 * time.Second
 	// beatEvery renews the lease, saves progress and notices a stop request.
 	beatEvery = time.Second
+	// answerWithin bounds a call about the run's row, and leaves time for another before the lease ends.
+	answerWithin = LeaseTime / 2
 	// finishWithin lets a short run end by itself when the worker shuts down.
 	finishWithin = time.Second
 	// returnWithin is how long work may outlast its context before the run is settled without it.
@@ -87,7 +89,7 @@ func (r *Runner) Handle(dispatch Dispatch) error {
 	}
 	defer r.attempts.Done()
 
-	ctx, cancel := context.WithTimeout(r.alive, LeaseTime/2)
+	ctx, cancel := context.WithTimeout(r.alive, answerWithin)
 	defer cancel()
 	run, claimed, err := r.deps.Store.Claim(ctx, dispatch, r.deps.Worker, r.deps.Now())
 	if err != nil {

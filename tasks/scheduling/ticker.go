@@ -62,6 +62,9 @@ func NewTicker(setup Setup, store TickStore, dispatcher Dispatcher, alerter Aler
 // Look does whatever is due; call it about once a second. If a tick is about to
 // come it waits for that, so that runs start on the tick and not with the next look.
 func (t *Ticker) Look(ctx context.Context) error {
+	// What a look has recorded stays, and the next one does the rest.
+	ctx, cancel := context.WithTimeout(ctx, LeaseTime)
+	defer cancel()
 	now := t.setup.Now()
 	outlook, err := t.store.Outlook(ctx, now)
 	if err != nil {

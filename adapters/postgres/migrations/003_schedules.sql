@@ -121,7 +121,7 @@ BEGIN
         error = CASE WHEN stop_requested AND new_status <> 'ok' THEN stop_error ELSE new_error END,
         finished_at = CASE WHEN stop_requested OR new_status <> 'pending' THEN at END,
         failures = failures + (ending = 'failed')::integer,
-        crashes = CASE ending WHEN 'crashed' THEN crashes + 1 ELSE 0 END,
+        crashes = CASE WHEN ending IN ('crashed', 'disconnected') THEN crashes + 1 ELSE 0 END,
         interrupted = ending = 'interrupted',
         result = new_result, dispatch_at = retry_at, worked_ms = worked, lease_until = NULL
     WHERE id = run_id AND claims = claim AND status IS NOT DISTINCT FROM 'running'

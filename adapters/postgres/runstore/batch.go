@@ -2,25 +2,18 @@ package runstore
 
 import (
 	"context"
-	"database/sql"
-	"database/sql/driver"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
-	"time"
 
 	"github.com/lib/pq"
 
+	"github.com/haru/haru/adapters/postgres/jobtx"
 	"github.com/haru/haru/tasks/scheduling"
 )
 
-const (
-	// claimVoidCode is what haru.record_progress raises.
-	claimVoidCode = "HARU1"
-	// endWithin bounds a COMMIT or ROLLBACK, which the run's context does not cut short.
-	endWithin = 30 * time.Second
-)
+// claimVoidCode is what haru.record_progress raises.
+const claimVoidCode = "HARU1"
 
 // SaveProgress adds to a run's row while the claim holds.
 func (s *Store) SaveProgress(ctx context.Context, claim scheduling.Claim, progress scheduling.Progress) error {
@@ -39,68 +32,18 @@ func (s *Store) SaveProgress(ctx context.Context, claim scheduling.Claim, progre
 // trips, that means the run's row is never locked while PostgreSQL waits for this
 // process, so not even a frozen worker delays a renewal, a stop or a takeover.
 func (s *Store) Batch(ctx context.Context, claim scheduling.Claim, options scheduling.BatchOptions, discard bool, work scheduling.BatchWork) error {
-	conn, err := s.db.Conn(ctx)
-	if err != nil {
-		return err
-	}
-	workCtx, endWork := context.WithCancel(ctx)
-	committed := false
-	// This also runs when work panics. Ending its context closes any rows that it left open.
-	defer func() {
-		endWork()
-		if !committed && end(ctx, conn, "ROLLBACK") != nil {
-			_ = conn.Raw(func(any) error { return driver.ErrBadConn })
+	return fenceError(jobtx.Run(ctx, s.db, options, func(ctx context.Context, tx scheduling.Querier) (string, error) {
+		progress, err := work(ctx, tx)
+		if err != nil {
+			return "", err
 		}
-		_ = conn.Close()
-	}()
-
-	if _, err := conn.ExecContext(workCtx, begin(options)); err != nil {
-		return fmt.Errorf("begin a batch: %w", err)
-	}
-	progress, err := work(workCtx, conn)
-	if err != nil {
-		return err
-	}
-	record, err := recordProgress(claim, true, progress)
-	if err != nil {
-		return err
-	}
-	// The job's timeouts are for its own statements.
-	commit := "SET LOCAL lock_timeout = 0; SET LOCAL statement_timeout = 0; " + record + "; COMMIT"
-	if discard {
-		commit = "ROLLBACK; " + record
-	}
-	err = end(ctx, conn, commit)
-	committed = err == nil
-	return fenceError(err)
-}
-
-// end outlasts ctx, so that a stopped job knows whether its last batch counted.
-func end(ctx context.Context, conn *sql.Conn, statements string) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), endWithin)
-	defer cancel()
-	_, err := conn.ExecContext(ctx, statements)
-	return err
-}
-
-func begin(options scheduling.BatchOptions) string {
-	statements := []string{"BEGIN"}
-	set := func(name, value string) {
-		statements = append(statements, "SET LOCAL "+pq.QuoteIdentifier(name)+" = "+pq.QuoteLiteral(value))
-	}
-	for name, timeout := range map[string]time.Duration{
-		"idle_in_transaction_session_timeout": scheduling.LeaseTime,
-		"lock_timeout":                        options.LockTimeout,
-		"statement_timeout":                   options.StatementTimeout,
-	} {
-		if timeout > 0 {
-			set(name, fmt.Sprint(max(timeout.Milliseconds(), 1)))
+		record, err := recordProgress(claim, true, progress)
+		if discard {
+			return "ROLLBACK; " + record, err
 		}
-	}
-	for name, value := range options.Settings {
-		set(name, value)
-	}
-	return strings.Join(statements, "; ")
+		// The job's timeouts are for its own statements.
+		return "SET LOCAL lock_timeout = 0; SET LOCAL statement_timeout = 0; " + record + "; COMMIT", err
+	}))
 }
 
 // recordProgress quotes its values, since statements that travel together cannot have parameters.

@@ -49,6 +49,8 @@ func FollowClock(ctx context.Context, db *sql.DB) (now func() time.Time, err err
 }
 
 func readClock(ctx context.Context, db *sql.DB) (*reading, error) {
+	ctx, cancel := context.WithTimeout(ctx, readClockEvery)
+	defer cancel()
 	// Waiting for a connection is no part of the round trip.
 	conn, err := db.Conn(ctx)
 	if err != nil {

@@ -10,11 +10,14 @@ import (
 // RunHistories returns up to limit IDs past after, of schedules that have runs. Deleted schedules are among them.
 func (s *Store) RunHistories(ctx context.Context, after string, limit int) ([]string, error) {
 	// One index probe for each schedule, where DISTINCT would read every run.
-	return queryAll(ctx, s.db, scanID, `WITH RECURSIVE found (id) AS (
+	const query = `WITH RECURSIVE found (id) AS (
 			SELECT min(schedule_id) FROM haru.runs WHERE schedule_id > $1
 			UNION ALL
 			SELECT (SELECT min(schedule_id) FROM haru.runs WHERE schedule_id > found.id) FROM found WHERE id IS NOT NULL
-		) SELECT id FROM found WHERE id IS NOT NULL LIMIT $2`, after, limit)
+		) SELECT id FROM found WHERE id IS NOT NULL LIMIT $2`
+	return scheduling.CallDatabase(ctx, scheduling.LeaseTime, func(ctx context.Context) ([]string, error) {
+		return queryAll(ctx, s.db, scanID, query, after, limit)
+	})
 }
 
 // PruneRuns deletes up to limit of a schedule's finished runs that ended before

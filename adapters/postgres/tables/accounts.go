@@ -18,7 +18,6 @@ const forgetPage = 5000
 type accountTable struct {
 	*table
 
-	source datajob.Source
 	email  column
 	status column
 	// dormantAt is nil unless the settings name such a column.
@@ -38,7 +37,7 @@ func openAccounts(ctx context.Context, db *sqlx.DB, settings datajob.Accounts) (
 	if len(t.key) == 0 {
 		return nil, refuse("table: %s has no primary key, by which haru remembers accounts; add one", t.Name)
 	}
-	a := &accountTable{table: t, source: settings.Source}
+	a := &accountTable{table: t}
 	if a.email, err = t.column("email_column", settings.EmailColumn); err != nil {
 		return nil, err
 	}
@@ -132,7 +131,7 @@ func (a *accountTable) hasKey(keys []string) string {
 
 // forget deletes, from a page of the states that meet mine, those whose account does not meet current.
 func (a *accountTable) forget(ctx context.Context, tx querier, after *string, mine, current string) (last *string, err error) {
-	if _, err := tx.ExecContext(ctx, localSettings(a.source)); err != nil {
+	if _, err := tx.ExecContext(ctx, plannerSettings); err != nil {
 		return nil, err
 	}
 	// OFFSET 0 keeps the look-up by key; as a join it may read the whole table for every page.

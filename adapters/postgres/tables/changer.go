@@ -93,7 +93,7 @@ func (c *changer) begin(ctx context.Context, tx querier, dryRun bool) error {
 	}
 	var triggers string
 	err := tx.QueryRowContext(ctx, fmt.Sprintf("%s SET CONSTRAINTS ALL IMMEDIATE; LOCK TABLE %s IN %s MODE; %s",
-		localSettings(c.source), strings.Join(names, ", "), mode, c.triggersQuery())).Scan(&triggers)
+		plannerSettings, strings.Join(names, ", "), mode, c.triggersQuery())).Scan(&triggers)
 	switch {
 	case err != nil:
 		return fmt.Errorf("lock %s: %w", c.root.Name, err)

@@ -68,12 +68,18 @@ func (r *idleAccounts) Read(ctx context.Context, tx querier, places []place, dry
 // Owed implements dormancy.Accounts.
 func (r *idleAccounts) Owed(ctx context.Context, limit int) ([]dormancy.Account, error) {
 	a := r.accounts
-	return collect(ctx, r.db, fmt.Sprintf(`
+	query := fmt.Sprintf(`
 		SELECT NULL, haru_state.key, coalesce(haru_account.name, ''), coalesce(haru_account.address, ''), '', NULL, %s
 		FROM (SELECT * FROM haru.idle_accounts haru_state WHERE %s AND owed_by = %s ORDER BY key LIMIT %d) haru_state
 		LEFT JOIN LATERAL (SELECT %s AS name, %s AS address FROM %s LIMIT 1) haru_account ON true
 		%s`,
-		stateColumns, a.ourState(), pq.QuoteLiteral(r.schedule), limit, r.name, a.address, a.accountOfState(), stateMail), scanAccount)
+		stateColumns, a.ourState(), pq.QuoteLiteral(r.schedule), limit, r.name, a.address, a.accountOfState(), stateMail)
+	var owed []dormancy.Account
+	err := r.readOnly(ctx, func(ctx context.Context, tx querier) (err error) {
+		owed, err = collect(ctx, tx, query, scanAccount)
+		return err
+	})
+	return owed, err
 }
 
 // Settle implements dormancy.Accounts.

@@ -9,8 +9,11 @@ import (
 	"time"
 
 	"github.com/jmoiron/sqlx"
+	"github.com/lib/pq"
 
+	"github.com/haru/haru/adapters/postgres/jobtx"
 	"github.com/haru/haru/tasks/datajob"
+	"github.com/haru/haru/tasks/scheduling"
 )
 
 const (
@@ -18,6 +21,8 @@ const (
 	stretchBlocks = 512
 	// fewRows is the most that is fetched through an index; beyond it, reading in order is cheaper.
 	fewRows = 20000
+	// bookmarkTime is short because a run that was stopped still sets its bookmark.
+	bookmarkTime = 2 * time.Second
 )
 
 // scanner finds rows by block range, which needs no index and reads each block once.
@@ -32,7 +37,7 @@ type scanner struct {
 
 	blocks int64
 	// sizes holds the partitions' lengths when the scan began. What is written beyond them is left to the next scan.
-	sizes []int64
+	sizes pq.Int64Array
 }
 
 // Name implements datajob.Rows.
@@ -43,21 +48,24 @@ func (s *scanner) Notes() []datajob.Note { return s.notes }
 
 // Bookmark implements datajob.Rows.
 func (s *scanner) Bookmark(ctx context.Context, schedule string) (place, error) {
-	var at place
-	err := s.db.GetContext(ctx, &at, `SELECT block, item, part FROM haru.bookmarks WHERE (schedule, table_name) = ($1, $2)`,
-		schedule, s.table.Name)
-	if errors.Is(err, sql.ErrNoRows) {
-		return at, nil
-	}
-	return at, err
+	return scheduling.CallDatabase(ctx, scheduling.LeaseTime, func(ctx context.Context) (at place, err error) {
+		err = s.db.GetContext(ctx, &at, `SELECT block, item, part FROM haru.bookmarks WHERE (schedule, table_name) = ($1, $2)`,
+			schedule, s.table.Name)
+		if errors.Is(err, sql.ErrNoRows) {
+			return at, nil
+		}
+		return at, err
+	})
 }
 
 // SetBookmark implements datajob.Rows.
 func (s *scanner) SetBookmark(ctx context.Context, schedule string, at place) error {
-	_, err := s.db.ExecContext(ctx, `
-		INSERT INTO haru.bookmarks (schedule, table_name, block, item, part) VALUES ($1, $2, $3, $4, $5)
-		ON CONFLICT (schedule, table_name) DO UPDATE SET block = $3, item = $4, part = $5`,
-		schedule, s.table.Name, at.Block, at.Item, at.Part)
+	_, err := scheduling.CallDatabase(ctx, bookmarkTime, func(ctx context.Context) (sql.Result, error) {
+		return s.db.ExecContext(ctx, `
+			INSERT INTO haru.bookmarks (schedule, table_name, block, item, part) VALUES ($1, $2, $3, $4, $5)
+			ON CONFLICT (schedule, table_name) DO UPDATE SET block = $3, item = $4, part = $5`,
+			schedule, s.table.Name, at.Block, at.Item, at.Part)
+	})
 	return err
 }
 
@@ -68,7 +76,7 @@ func (s *scanner) Scan(ctx context.Context, from place) (datajob.Stretch, error)
 	}
 	for {
 		var stretch datajob.Stretch
-		err := readOnly(ctx, s.db, s.source, func(tx *sqlx.Tx) (err error) {
+		err := s.readOnly(ctx, func(ctx context.Context, tx querier) (err error) {
 			stretch, err = s.read(ctx, tx, from)
 			return err
 		})
@@ -85,13 +93,13 @@ func (s *scanner) Scan(ctx context.Context, from place) (datajob.Stretch, error)
 	}
 }
 
-func (s *scanner) read(ctx context.Context, tx *sqlx.Tx, from place) (datajob.Stretch, error) {
+func (s *scanner) read(ctx context.Context, tx querier, from place) (datajob.Stretch, error) {
 	t := s.table
 	if s.sizes == nil || from == (place{}) {
 		s.sizes = nil
-		if err := tx.SelectContext(ctx, &s.sizes, `
-			SELECT coalesce(pg_relation_size(oid), 0) / current_setting('block_size')::int
-			FROM unnest($1::oid[]) oid`, t.Family); err != nil {
+		if err := tx.QueryRowContext(ctx, `
+			SELECT array_agg(coalesce(pg_relation_size(oid), 0) / current_setting('block_size')::int)
+			FROM unnest($1::oid[]) oid`, t.Family).Scan(&s.sizes); err != nil {
 			return datajob.Stretch{}, err
 		}
 	}
@@ -122,23 +130,15 @@ func (s *scanner) read(ctx context.Context, tx *sqlx.Tx, from place) (datajob.St
 	}, err
 }
 
-// localSettings bound a transaction's statements. The planner prices a fetch by ctid as a random
-// read, though a batch's rows lie together in blocks that were just read; and compiling never pays here.
-func localSettings(source datajob.Source) string {
-	return fmt.Sprintf("SET LOCAL statement_timeout = %d; SET LOCAL lock_timeout = %d; "+
-		"SET LOCAL random_page_cost = 1; SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0;",
-		time.Duration(source.StatementTimeout).Milliseconds(), time.Duration(source.LockTimeout).Milliseconds())
-}
+// plannerSettings suit fetches by ctid. The planner prices one as a random read, though a
+// batch's rows lie together in blocks that were just read; and compiling never pays here.
+const plannerSettings = "SET LOCAL random_page_cost = 1; SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0;"
 
-func readOnly(ctx context.Context, db *sqlx.DB, source datajob.Source, read func(*sqlx.Tx) error) error {
-	tx, err := db.BeginTxx(ctx, &sql.TxOptions{ReadOnly: true})
-	if err != nil {
-		return err
-	}
-	defer func() { _ = tx.Rollback() }()
-	// Even a reader's locks would hold up the application's migrations if this process froze.
-	if _, err := tx.ExecContext(ctx, localSettings(source)+"SET LOCAL idle_in_transaction_session_timeout = '30s'"); err != nil {
-		return err
-	}
-	return timedOut(ctx, read(tx))
+func (s *scanner) readOnly(ctx context.Context, read func(context.Context, querier) error) error {
+	return jobtx.Run(ctx, s.db.DB, s.source.BatchOptions(), func(ctx context.Context, tx querier) (string, error) {
+		if _, err := tx.ExecContext(ctx, plannerSettings+"SET TRANSACTION READ ONLY"); err != nil {
+			return "", err
+		}
+		return "ROLLBACK", timedOut(ctx, read(ctx, tx))
+	})
 }

@@ -98,7 +98,9 @@ func open(ctx context.Context, env scheduling.Env, settings Settings) (Accounts,
 	if err != nil {
 		return nil, err
 	}
-	return store.OpenDormant(ctx, settings, datajob.DaysBefore(env.Now(), settings.RetentionDays))
+	return scheduling.CallDatabase(ctx, scheduling.LeaseTime, func(ctx context.Context) (Accounts, error) {
+		return store.OpenDormant(ctx, settings, datajob.DaysBefore(env.Now(), settings.RetentionDays))
+	})
 }
 
 func run(ctx context.Context, run *scheduling.Run, settings Settings) (string, error) {
@@ -118,7 +120,7 @@ func run(ctx context.Context, run *scheduling.Run, settings Settings) (string, e
 		},
 	}.Run(ctx, run)
 	if err == nil {
-		err = datajob.ForgetOutdated(ctx, run, accounts)
+		err = datajob.ForgetOutdated(ctx, run, settings.Source, accounts)
 	}
 	if n := run.Counter("shared_addresses"); n > 0 {
 		run.Report("%d addresses keep their mail history, because another account has them too", n)

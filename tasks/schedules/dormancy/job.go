@@ -88,7 +88,9 @@ func open(ctx context.Context, env scheduling.Env, settings Settings) (Accounts,
 	if err != nil {
 		return nil, err
 	}
-	return store.OpenIdle(ctx, env.Schedule, settings, settings.policy(env.Zone).IdleBefore(env.Now()))
+	return scheduling.CallDatabase(ctx, scheduling.LeaseTime, func(ctx context.Context) (Accounts, error) {
+		return store.OpenIdle(ctx, env.Schedule, settings, settings.policy(env.Zone).IdleBefore(env.Now()))
+	})
 }
 
 func wanted(ctx context.Context, env scheduling.Env, settings Settings, subjects []string) ([]bool, error) {

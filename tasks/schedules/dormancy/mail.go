@@ -50,7 +50,7 @@ func (a *attempt) send(ctx context.Context, owed []Account) error {
 	} else if err != nil {
 		return fmt.Errorf("hand over the mail: %w", err)
 	}
-	return a.run.Batch(ctx, scheduling.BatchOptions{}, func(ctx context.Context, batch *scheduling.Batch) error {
+	return a.run.Batch(ctx, a.settings.BatchOptions(), func(ctx context.Context, batch *scheduling.Batch) error {
 		for counter, n := range counts {
 			batch.Add(counter, n)
 		}

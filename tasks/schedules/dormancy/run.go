@@ -63,7 +63,7 @@ func (a *attempt) work(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return datajob.ForgetOutdated(ctx, a.run, a.accounts)
+	return datajob.ForgetOutdated(ctx, a.run, a.settings.Source, a.accounts)
 }
 
 // step decides and commits first, and the mail is handed over afterwards under the key

@@ -9,7 +9,11 @@ import (
 	"github.com/haru/haru/tasks/scheduling"
 )
 
-const batchSize = 2000
+const (
+	batchSize = 2000
+	// statementTimeout leaves time for a batch of mails with large attachments.
+	statementTimeout = time.Minute
+)
 
 // Settings are the job's keys in config.json. Both count from when a mail finished.
 type Settings struct {
@@ -63,7 +67,7 @@ type step func(ctx context.Context, tx scheduling.Querier, cutoff time.Time, lim
 func prune(ctx context.Context, run *scheduling.Run, counter string, days int, next step) error {
 	cutoff := run.Now().AddDate(0, 0, -days)
 	for more := true; more; {
-		err := run.Batch(ctx, scheduling.BatchOptions{}, func(ctx context.Context, batch *scheduling.Batch) (err error) {
+		err := run.Batch(ctx, scheduling.BatchOptions{StatementTimeout: statementTimeout}, func(ctx context.Context, batch *scheduling.Batch) (err error) {
 			var n int
 			n, more, err = next(ctx, batch, cutoff, batchSize)
 			batch.Add(counter, int64(n))

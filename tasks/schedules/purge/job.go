@@ -70,7 +70,9 @@ func open(ctx context.Context, env scheduling.Env, settings Settings) (Rows, err
 	if err != nil {
 		return nil, err
 	}
-	return store.OpenExpired(ctx, settings, datajob.DaysBefore(env.Now(), settings.RetentionDays))
+	return scheduling.CallDatabase(ctx, scheduling.LeaseTime, func(ctx context.Context) (Rows, error) {
+		return store.OpenExpired(ctx, settings, datajob.DaysBefore(env.Now(), settings.RetentionDays))
+	})
 }
 
 func run(ctx context.Context, run *scheduling.Run, settings Settings) (string, error) {

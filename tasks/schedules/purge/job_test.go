@@ -153,7 +153,7 @@ func TestTotalsAreExactAcrossADeployAndARetry(t *testing.T) {
 	s := site(t, products(50)+`
 		CREATE SEQUENCE tries;
 		CREATE FUNCTION flaky() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
-			IF nextval('tries') = 1 THEN PERFORM pg_terminate_backend(pg_backend_pid()); PERFORM pg_sleep(5); END IF;
+			IF nextval('tries') = 1 THEN PERFORM pg_read_file('no such file'); END IF;
 			RETURN NULL; END $$;
 		CREATE TRIGGER flaky AFTER DELETE ON products FOR EACH ROW WHEN (OLD.id = 35) EXECUTE FUNCTION flaky();`,
 		`"batch_size": 10, "pause": "1h", "max_retries": 1, "retry_delay": "1s"`)

@@ -11,11 +11,8 @@ import (
 	"github.com/haru/haru/tasks/scheduling"
 )
 
-const (
-	// manyRows is the size of purge above which the operators are told.
-	manyRows  = 10000
-	alertTime = 5 * time.Second
-)
+// manyRows is the size of purge above which the operators are told.
+const manyRows = 10000
 
 // journal writes the log lines, events and alert of a purge. Other systems
 // match on their names and fields, so a dry run writes none of them.
@@ -49,7 +46,9 @@ func (j journal) ended(ctx context.Context, totals datajob.Totals, err error) er
 	}
 	// Raised by any attempt that sees the total, since a later one may never get this far.
 	if failed := j.alert(ctx, totals.Rows); err == nil {
-		err = failed
+		if err = failed; errors.Is(err, scheduling.ErrInterrupted) {
+			return err
+		}
 	}
 	now := run.Now()
 	duration := now.Sub(run.StartedAt).Round(time.Millisecond).String()
@@ -78,9 +77,7 @@ func (j journal) alert(ctx context.Context, deleted int64) error {
 	if deleted <= manyRows {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), alertTime)
-	defer cancel()
-	return j.run.Alert(ctx, alerts.Alert{
+	return j.run.Alert(context.WithoutCancel(ctx), alerts.Alert{
 		Key:   j.run.Key + ":many-rows",
 		Level: alerts.Info,
 		Title: fmt.Sprintf("%s deleted more than 10,000 rows", j.run.Schedule),

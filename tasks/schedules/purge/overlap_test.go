@@ -33,7 +33,7 @@ func TestOverlappingBatchesSkipHeldRowsAndCountInOrder(t *testing.T) {
 
 func TestABatchThatFailsTakesTheNextWithIt(t *testing.T) {
 	s := site(t, products(100)+meeting(`
-		IF id = 35 THEN PERFORM pg_sleep(0.2); PERFORM pg_terminate_backend(pg_backend_pid()); PERFORM pg_sleep(5); END IF;`), overlapping)
+		IF id = 35 THEN PERFORM pg_sleep(0.2); PERFORM pg_read_file('no such file'); END IF;`), overlapping)
 	if run := s.Run("purge"); run.Status != scheduling.RunFailed || run.Counters["deleted"] != 30 {
 		t.Fatalf("run: %+v", run)
 	}
