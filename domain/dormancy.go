@@ -62,7 +62,7 @@ const (
 	WarningWaits
 	WarningOnItsWay
 	WarningSent
-	// WarningLost failed, expired, was cancelled, or has an unknown outcome.
+	// WarningLost failed, expired, was cancelled or withdrawn, or has an unknown outcome.
 	WarningLost
 	// WarningSuppressed was withheld because the address is on the suppression list.
 	WarningSuppressed

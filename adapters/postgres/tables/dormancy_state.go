@@ -17,9 +17,11 @@ const (
 	stateColumns = `haru_state.last_active, coalesce(haru_state.stage, 0), coalesce(haru_state.days_left, 0),
 		haru_state.dormant_on, haru_state.issued_at, haru_state.promised_until, haru_state.unreachable_since,
 		coalesce(haru_state.mail_key, ''), coalesce(haru_state.address_digest, ''), haru_state.owed_by IS NOT NULL,
-		haru_state.dormant_since, coalesce(haru_mail.status, ''), haru_mail.finished_at`
+		haru_state.dormant_since, coalesce(haru_mail.status, ''), haru_mail.finished_at, haru_mail.suppressed IS TRUE`
 	stateMail = `LEFT JOIN LATERAL (
-		SELECT status, finished_at FROM haru.messages WHERE key = haru_state.mail_key LIMIT 1) haru_mail ON true`
+		SELECT status, finished_at, status = 'skipped' AND EXISTS (
+			SELECT FROM haru.suppressions WHERE digest = haru.address_digest(recipient) AND cause <> 'unsubscribe' OFFSET 0) AS suppressed
+		FROM haru.messages WHERE key = haru_state.mail_key LIMIT 1) haru_mail ON true`
 )
 
 // optionalTime reads NULL as the zero time.
@@ -41,7 +43,8 @@ func scanAccount(scan func(...any) error) (dormancy.Account, error) {
 		optional(&state.LastActive), &notice.Latest.Stage, &notice.Latest.DaysLeft,
 		optional(&notice.Latest.DormantOn), optional(&notice.Latest.IssuedAt),
 		optional(&notice.PromisedUntil), optional(&notice.UnreachableSince),
-		&state.MailKey, &state.AddressDigest, &state.Owed, optional(&state.DormantSince), &a.MailStatus, optional(&a.MailFinishedAt))
+		&state.MailKey, &state.AddressDigest, &state.Owed, optional(&state.DormantSince),
+		&a.MailStatus, optional(&a.MailFinishedAt), &a.MailSuppressed)
 	if len(at) > 0 {
 		a.Place = at[0]
 	}

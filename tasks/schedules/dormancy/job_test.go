@@ -150,6 +150,7 @@ func TestAnAccountMadeActiveAgainIsWarnedAgain(t *testing.T) {
 func TestUnreachableAccountsFollowThePolicy(t *testing.T) {
 	s := site(t, accounts(4)+`UPDATE accounts SET email = (ARRAY[NULL, '', 'not an address'])[id] WHERE id < 4;`, ``)
 	s.Reported(s.Succeed("dormancy", counts{"warned": 1, "unreachable": 3}), "3 accounts have no usable address")
+	s.Exec(`INSERT INTO haru.suppressions VALUES (haru.address_digest('user4@example.com'), 'hard_bounce', NULL, '', now())`)
 	s.FinishMail(email.Skipped)
 	s.Days(1)
 	s.Succeed("dormancy", counts{"warned": 0, "unreachable": 4})
@@ -169,7 +170,7 @@ func TestUnreachableAccountsFollowThePolicy(t *testing.T) {
 func TestAnUndeliveredWarningGivesNoNotice(t *testing.T) {
 	s := site(t, accounts(1), `"unreachable": "dormant"`)
 	s.Succeed("dormancy", counts{"warned": 1})
-	for _, status := range []email.Status{email.Failed, email.Expired, email.Cancelled, email.Unknown} {
+	for _, status := range []email.Status{email.Failed, email.Expired, email.Cancelled, email.Unknown, email.Skipped} {
 		s.FinishMail(status)
 		s.Days(6)
 		s.Succeed("dormancy", counts{"warned": 0, "undelivered": 1})

@@ -48,6 +48,8 @@ type Account struct {
 	// MailStatus is that of State.MailKey, and empty if the mail history has no such mail.
 	MailStatus     email.Status
 	MailFinishedAt time.Time
+	// MailSuppressed is set if that mail's address is on the suppression list.
+	MailSuppressed bool
 }
 
 // State is what is remembered between runs.

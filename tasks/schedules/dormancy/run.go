@@ -157,7 +157,7 @@ func idleAccount(account Account) domain.IdleAccount {
 		idle.Fate = domain.WarningOnItsWay
 	case status == email.Sent && !account.MailFinishedAt.IsZero():
 		idle.Fate = domain.WarningSent
-	case status == email.Skipped:
+	case status == email.Skipped && account.MailSuppressed: // Our own guard skips mail too.
 		idle.Fate = domain.WarningSuppressed
 	default:
 		idle.Fate = domain.WarningLost
