@@ -42,16 +42,15 @@ func lookConfig(spec string, task *asynq.Task, coalesce asynq.Option) *asynq.Per
 }
 
 // Look does the work of an Entry. It may run on several workers at once. Its
-// error is logged, without floods, and is not retried: the next look is coming.
+// error is logged and is not retried: the next look is coming.
 type Look func(ctx context.Context) error
 
 func housekeepingServer(log *slog.Logger, looks map[string]Look) ServerSpec {
 	handlers := map[string]asynq.HandlerFunc{}
 	for taskType, look := range looks {
-		quiet := &quietLog{log: log.With("task", taskType)}
 		handlers[taskType] = func(ctx context.Context, _ *asynq.Task) error {
 			if err := look(ctx); err != nil {
-				quiet.Error(err)
+				log.Error("the look "+taskType+" failed", "error", err)
 			}
 			return nil
 		}

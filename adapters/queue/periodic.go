@@ -36,7 +36,6 @@ type Scheduler struct {
 	setup   scheduling.Setup
 	redis   redis.UniversalClient
 	store   *runstore.Store
-	quiet   *quietLog
 	fixed   []Entry
 	configs map[runstore.CronEntry]*asynq.PeriodicTaskConfig
 }
@@ -44,27 +43,23 @@ type Scheduler struct {
 // NewScheduler returns a Scheduler that also enqueues the extra entries. Each needs a Look in the workers.
 func NewScheduler(setup scheduling.Setup, rdb redis.UniversalClient, extra ...Entry) *Scheduler {
 	return &Scheduler{
-		setup: setup, redis: rdb, store: runstore.New(setup.DB), quiet: &quietLog{log: setup.Log},
+		setup: setup, redis: rdb, store: runstore.New(setup.DB),
 		// This entry covers downtime, retries and takeovers, and finds a tick just before it is due.
 		fixed: append([]Entry{{Spec: "@every 1s", Type: TypeTick}}, extra...),
 	}
 }
 
-// Run copies the config files to their rows, then enqueues entries until ctx ends.
-// To have the rows before Run is under way, call the service's SyncFiles first.
+// Run enqueues entries until ctx ends.
 func (s *Scheduler) Run(ctx context.Context) error {
-	if err := NewScheduleService(s.setup, s.redis).SyncFiles(ctx); err != nil && ctx.Err() == nil {
-		return fmt.Errorf("copy the schedules' files to the database: %w", err)
-	}
 	manager, err := asynq.NewPeriodicTaskManager(asynq.PeriodicTaskManagerOpts{
 		PeriodicTaskConfigProvider: configProvider(func() []*asynq.PeriodicTaskConfig { return s.entries(ctx) }),
 		RedisUniversalClient:       s.redis,
 		SyncInterval:               syncEntriesEvery,
 		SchedulerOpts: &asynq.SchedulerOpts{
-			HeartbeatInterval: publishEntriesEvery, Logger: s.quiet, LogLevel: asynq.WarnLevel,
+			HeartbeatInterval: publishEntriesEvery, Logger: asynqLog{s.setup.Log}, LogLevel: asynq.WarnLevel,
 			PostEnqueueFunc: func(_ *asynq.TaskInfo, err error) {
 				if err != nil && !errors.Is(err, asynq.ErrDuplicateTask) && !errors.Is(err, asynq.ErrTaskIDConflict) {
-					s.quiet.Error("enqueue a periodic task: ", err)
+					s.setup.Log.Error("cannot enqueue a periodic task", "error", err)
 				}
 			},
 		},
@@ -78,7 +73,7 @@ func (s *Scheduler) Run(ctx context.Context) error {
 	defer manager.Shutdown()
 	for scheduling.Pause(ctx, tidyEvery) == nil {
 		if err := tidyHousekeeping(ctx, s.redis); err != nil && ctx.Err() == nil {
-			s.quiet.Warn("tidy the housekeeping queue: ", err)
+			s.setup.Log.Warn("cannot tidy the housekeeping queue", "error", err)
 		}
 	}
 	return nil
@@ -91,7 +86,7 @@ func (p configProvider) GetConfigs() ([]*asynq.PeriodicTaskConfig, error) { retu
 // entries keeps the last known ones while PostgreSQL is away.
 func (s *Scheduler) entries(ctx context.Context) []*asynq.PeriodicTaskConfig {
 	if err := s.refresh(ctx); err != nil && ctx.Err() == nil {
-		s.quiet.Error("read the schedules: ", err)
+		s.setup.Log.Error("cannot read the schedules", "error", err)
 	}
 	var configs []*asynq.PeriodicTaskConfig
 	for _, entry := range s.fixed {

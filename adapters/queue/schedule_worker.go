@@ -70,7 +70,6 @@ func runServer(log *slog.Logger, runner *scheduling.Runner, targets string) Serv
 	for _, target := range scheduling.ParseTargets(targets) {
 		queues[targetQueue(target)] = 1
 	}
-	quiet := &quietLog{log: log}
 	return ServerSpec{
 		Config: asynq.Config{Queues: queues, Concurrency: concurrentRuns, TaskCheckInterval: 100 * time.Millisecond},
 		// Schedules are made while workers run, so their task types cannot be listed.
@@ -80,7 +79,7 @@ func runServer(log *slog.Logger, runner *scheduling.Runner, targets string) Serv
 				return fmt.Errorf("the task names no run; start a schedule with `haru schedule run` or the admin API: %w", asynq.SkipRetry)
 			}
 			if err := runner.Handle(scheduling.Dispatch(payload)); err != nil {
-				quiet.Error(err)
+				log.Error("a run was not started, and will be dispatched again", "run_id", payload.RunID, "error", err)
 			}
 			return nil
 		},

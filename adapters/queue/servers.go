@@ -44,9 +44,8 @@ type Servers struct {
 // NewServers prepares a server for each spec, all on one connection pool.
 func NewServers(rdb redis.UniversalClient, log *slog.Logger, specs ...ServerSpec) *Servers {
 	s := &Servers{specs: specs}
-	quiet := &quietLog{log: log}
 	for _, spec := range specs {
-		spec.Config.Logger, spec.Config.LogLevel = quiet, asynq.WarnLevel
+		spec.Config.Logger, spec.Config.LogLevel = asynqLog{log}, asynq.WarnLevel
 		s.servers = append(s.servers, asynq.NewServerFromRedisClient(patientClient{rdb}, spec.Config))
 	}
 	return s
