@@ -26,17 +26,13 @@ func (t Tokens) AllowsSend(r *http.Request) bool {
 	return t.isEither(bearer(r))
 }
 
-// AllowsAdminOrBasic is AllowsAdmin that also takes the token as a basic-auth
-// password, with any user name. Browsers repeat basic auth unasked, so a route
-// that uses this needs protection against cross-site requests.
-func (t Tokens) AllowsAdminOrBasic(r *http.Request) bool {
-	return t.IsAdmin(passwordOrBearer(r))
-}
-
 // AllowsSendOrBasic is AllowsSend that also takes the token as a basic-auth
 // password, for callers that can be given only a URL.
 func (t Tokens) AllowsSendOrBasic(r *http.Request) bool {
-	return t.isEither(passwordOrBearer(r))
+	if _, password, ok := r.BasicAuth(); ok {
+		return t.isEither(password)
+	}
+	return t.AllowsSend(r)
 }
 
 // IsAdmin reports whether given, as typed into a sign-in form, is the admin token.
@@ -62,11 +58,4 @@ func bearer(r *http.Request) string {
 		return strings.TrimSpace(token)
 	}
 	return header
-}
-
-func passwordOrBearer(r *http.Request) string {
-	if _, password, ok := r.BasicAuth(); ok {
-		return password
-	}
-	return bearer(r)
 }

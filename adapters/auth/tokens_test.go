@@ -13,8 +13,8 @@ func basic(user, password string) string {
 }
 
 func TestWhatEachHeaderOpens(t *testing.T) {
-	type opens struct{ admin, send, adminOrBasic, sendOrBasic bool }
-	all, mail, nothing := opens{true, true, true, true}, opens{send: true, sendOrBasic: true}, opens{}
+	type opens struct{ admin, send, sendOrBasic bool }
+	all, mail, nothing := opens{true, true, true}, opens{send: true, sendOrBasic: true}, opens{}
 	both := auth.Tokens{Admin: "root", Send: "post"}
 
 	for name, tc := range map[string]struct {
@@ -27,7 +27,7 @@ func TestWhatEachHeaderOpens(t *testing.T) {
 		"scheme in any case":         {both, "bEARER  root", all},
 		"send as bearer":             {both, "Bearer post", mail},
 		"send bare":                  {both, "post", mail},
-		"admin as password":          {both, basic("anyone", "root"), opens{adminOrBasic: true, sendOrBasic: true}},
+		"admin as password":          {both, basic("anyone", "root"), opens{sendOrBasic: true}},
 		"send as password":           {both, basic("", "post"), opens{sendOrBasic: true}},
 		"token as user name":         {both, basic("root", ""), nothing},
 		"no header":                  {both, "", nothing},
@@ -41,7 +41,7 @@ func TestWhatEachHeaderOpens(t *testing.T) {
 		"only the send token is set": {auth.Tokens{Send: "post"}, "post", mail},
 	} {
 		r, k := &http.Request{Header: http.Header{"Authorization": {tc.header}}}, tc.tokens
-		if got := (opens{k.AllowsAdmin(r), k.AllowsSend(r), k.AllowsAdminOrBasic(r), k.AllowsSendOrBasic(r)}); got != tc.want {
+		if got := (opens{k.AllowsAdmin(r), k.AllowsSend(r), k.AllowsSendOrBasic(r)}); got != tc.want {
 			t.Errorf("%s: opens %+v, want %+v", name, got, tc.want)
 		}
 	}
