@@ -99,7 +99,7 @@ func TestExamples(t *testing.T) {
 		t.Errorf("the queue has %v, %v", tasks, err)
 	}
 	var messages int
-	if err := db.Get(&messages, "SELECT sum(jsonb_array_length(payload -> 'messages')) FROM haru.inbox"); err != nil || messages != 3 {
+	if err := db.Get(&messages, "SELECT sum(jsonb_array_length(payload::jsonb -> 'messages')) FROM haru.inbox"); err != nil || messages != 3 {
 		t.Errorf("the inbox has %d messages, %v", messages, err)
 	}
 }

@@ -2,7 +2,6 @@
 package httpapi
 
 import (
-	"context"
 	_ "embed"
 	"io"
 	"log/slog"
@@ -19,9 +18,6 @@ import (
 
 //go:embed openapi.yaml
 var openAPI string
-
-// readBudget bounds the request bodies that are in memory at once.
-const readBudget = 4 * email.MaxPayloadBytes
 
 // Deps is what the routes call.
 type Deps struct {
@@ -112,30 +108,4 @@ func describe(w http.ResponseWriter, _ *http.Request) error {
 	w.Header().Set("Content-Type", "application/yaml")
 	_, _ = io.WriteString(w, openAPI)
 	return nil
-}
-
-// withBody reads a body of limit bytes at most, and keeps its share of the budget while use runs.
-func (a *API) withBody(w http.ResponseWriter, r *http.Request, limit int64, use func(ctx context.Context, body []byte) error) error {
-	if r.ContentLength > limit {
-		return &http.MaxBytesError{Limit: limit}
-	}
-	// Most bodies are small, so one of unknown length is charged only when it proves large.
-	const free = 64 << 10
-	reader := http.MaxBytesReader(w, r.Body, limit)
-	body, err := io.ReadAll(io.LimitReader(reader, free))
-	if err == nil && len(body) == free {
-		share := r.ContentLength
-		if share < 0 {
-			share = limit
-		}
-		if err := a.reading.Acquire(r.Context(), share); err != nil {
-			return err
-		}
-		defer a.reading.Release(share)
-		body, err = readRest(body, reader, r.ContentLength)
-	}
-	if err != nil {
-		return unreadable{err}
-	}
-	return use(r.Context(), body)
 }

@@ -7,6 +7,8 @@ import (
 	"html/template"
 	"net/http"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/haru/haru/adapters/sendgrid"
 	"github.com/haru/haru/tasks/email"
 )
@@ -30,7 +32,7 @@ func (a *API) Public() http.Handler {
 	mux.HandleFunc("GET "+email.UnsubscribePath+"{token}", unsubscribe)
 	mux.HandleFunc("POST "+email.UnsubscribePath+"{token}", unsubscribe)
 	// Callers here have no token, so they get a budget of their own and cannot hold up the API.
-	public := New(a.Deps)
+	public := &API{Deps: a.Deps, reading: semaphore.NewWeighted(readBudget)}
 	mux.HandleFunc("POST /webhooks/sendgrid/{transport}", func(w http.ResponseWriter, r *http.Request) {
 		if err := public.webhook(w, r); err != nil {
 			public.fail(w, r, err)

@@ -1,12 +1,9 @@
 package httpapi
 
 import (
-	"bytes"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 
 	"github.com/haru/haru/tasks/email"
@@ -19,12 +16,6 @@ type problem struct {
 }
 
 func (p problem) Error() string { return p.text }
-
-// unreadable is a request body that broke off.
-type unreadable struct{ cause error }
-
-func (u unreadable) Error() string { return "the request body cannot be read: " + u.cause.Error() }
-func (u unreadable) Unwrap() error { return u.cause }
 
 type errorBody struct {
 	Error  string         `json:"error"`
@@ -50,10 +41,12 @@ func (a *API) fail(w http.ResponseWriter, r *http.Request, err error) {
 		body.Error = fmt.Sprintf("the request body is larger than %d KiB", tooLarge.Limit>>10)
 	}
 	if status == http.StatusServiceUnavailable {
+		w.Header().Set("Retry-After", "1")
+	}
+	if status == http.StatusServiceUnavailable && !errors.Is(err, email.ErrStillSending) {
 		if r.Context().Err() == nil {
 			a.Log.ErrorContext(r.Context(), "a request failed", "route", r.Pattern, "error", err)
 		}
-		w.Header().Set("Retry-After", "1")
 		body.Error = "haru cannot reach its database; try again, with the same keys"
 	}
 	_ = respond(w, status, body)
@@ -75,24 +68,4 @@ func statusOf(err error) int {
 	default:
 		return http.StatusServiceUnavailable
 	}
-}
-
-func readRest(start []byte, rest io.Reader, length int64) ([]byte, error) {
-	buffer := bytes.NewBuffer(start)
-	buffer.Grow(int(max(0, length)))
-	_, err := buffer.ReadFrom(rest)
-	return buffer.Bytes(), err
-}
-
-// readJSON decodes a small body strictly. An empty one leaves the zero value.
-func readJSON[T any](a *API, w http.ResponseWriter, r *http.Request) (value T, err error) {
-	err = a.withBody(w, r, 1<<20, func(_ context.Context, body []byte) error {
-		decoder := json.NewDecoder(bytes.NewReader(body))
-		decoder.DisallowUnknownFields()
-		if err := decoder.Decode(&value); err != nil && !errors.Is(err, io.EOF) {
-			return problem{http.StatusBadRequest, err.Error()}
-		}
-		return nil
-	})
-	return value, err
 }

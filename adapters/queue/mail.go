@@ -85,7 +85,7 @@ func NewMailServers(stopping context.Context, rdb redis.UniversalClient, accepto
 	send := ServerSpec{
 		Config: asynq.Config{
 			Queues:                   map[string]int{SendQueue: 1},
-			Concurrency:              32,
+			Concurrency:              64,
 			TaskCheckInterval:        100 * time.Millisecond,
 			DelayedTaskCheckInterval: time.Second,
 			RetryDelayFunc:           func(int, error, *asynq.Task) time.Duration { return time.Second },

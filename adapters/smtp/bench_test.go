@@ -15,6 +15,8 @@ type repeatFeed struct {
 	left int
 }
 
+func (*repeatFeed) Wanted(*email.Outgoing) bool { return true }
+
 func (f *repeatFeed) Next() *email.Outgoing {
 	if f.left--; f.left < 0 {
 		return nil

@@ -4,10 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/haru/haru/tasks/email"
 )
+
+var errWithdrawn = errors.New("the mail was withdrawn before its body was written")
 
 // stage is the command that a reply answers.
 type stage int
@@ -36,7 +39,10 @@ func (c *connection) Send(ctx context.Context, feed email.Feed) error {
 		}
 		outcome, open := c.open(current, announced)
 		announced = false
-		if open {
+		if open && !feed.Wanted(current.mail) {
+			// After a 354 the only way to send nothing is to hang up.
+			outcome = c.interrupted(errWithdrawn)
+		} else if open {
 			var following []byte
 			if c.offers.pipelining && next.take(feed, &c.offers) && next.unfit == nil {
 				following, announced = next.envelope, true

@@ -79,6 +79,8 @@ type feed struct {
 	outcomes []email.Outcome
 }
 
+func (*feed) Wanted(*email.Outgoing) bool { return true }
+
 func (f *feed) Next() *email.Outgoing {
 	if f.taken == len(f.mails) {
 		return nil

@@ -162,6 +162,9 @@ func (a *Acceptor) record(ctx context.Context, mails []Mail, allOrNothing bool) 
 }
 
 func (a *Acceptor) insert(ctx context.Context, mails []Mail, allOrNothing bool) ([]InsertedRow, error) {
+	// A connection that has fallen silent must not hold the decoding budget for long.
+	ctx, cancel := context.WithTimeout(ctx, LeaseTime+time.Duration(len(mails))*2*time.Millisecond)
+	defer cancel()
 	inserted, err := a.Intake.Insert(ctx, mails, a.Now(), allOrNothing)
 	if err != nil {
 		return nil, fmt.Errorf("record mail: %w", err)

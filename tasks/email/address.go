@@ -70,8 +70,3 @@ func isHostName(host string) bool {
 	// A name without a dot is nearly always a typing mistake.
 	return strings.Contains(host, ".") || strings.EqualFold(host, "localhost")
 }
-
-// isPlainText reports whether text is valid UTF-8 on one line.
-func isPlainText(text string) bool {
-	return utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool { return r != '\t' && unicode.IsControl(r) })
-}

@@ -53,7 +53,7 @@ func (k *carrier) awaitMail(ctx context.Context, timer *time.Timer) bool {
 	} else {
 		t.idle = slices.Insert(t.idle, 0, k)
 	}
-	t.summon()
+	t.summon(time.Now())
 	t.mu.Unlock()
 	timer.Reset(idleConnection)
 	for {
@@ -105,7 +105,7 @@ func (k *carrier) connect(ctx context.Context) bool {
 		t.health.fail(err.Error(), refused, 0, now)
 		t.recallAll(now)
 	}
-	t.summon()
+	t.summon(now)
 	t.mu.Unlock()
 	if ctx.Err() == nil {
 		k.Log.WarnContext(ctx, "cannot connect to the transport", "transport", k.name, "error", err)
@@ -138,8 +138,9 @@ func (f carrierFeed) Next() *Outgoing {
 	for {
 		t.mu.Lock()
 		f.standDown()
-		p := t.take(f.carrier, time.Now())
-		t.summon()
+		now := time.Now()
+		p := t.take(f.carrier, now)
+		t.summon(now)
 		t.mu.Unlock()
 		if p == nil {
 			return nil
@@ -154,28 +155,41 @@ func (f carrierFeed) Next() *Outgoing {
 			result = Result{ID: p.ID, Status: Failed, Reason: err.Error()}
 		// The last look at the lease, the grant, the window and the day.
 		case p.started.Before(p.lapses) && outgoing.Date.Before(p.closes):
+			p.outgoing = outgoing
 			return outgoing
 		}
 		t.mu.Lock()
-		if err != nil {
-			p.account.unused++
-		}
 		t.putDown(f.carrier, p, result, p.started)
 		t.mu.Unlock()
 	}
 }
 
-func (f carrierFeed) Done(_ *Outgoing, outcome Outcome) {
+func (f carrierFeed) Wanted(mail *Outgoing) bool {
+	wall := f.Now()
+	f.tray.mu.Lock()
+	defer f.tray.mu.Unlock()
+	return !f.closing && wall.Before(f.parcelOf(mail).closes)
+}
+
+// parcelOf needs the tray's lock.
+func (k *carrier) parcelOf(mail *Outgoing) *parcel {
+	return k.carrying[slices.IndexFunc(k.carrying, func(p *parcel) bool { return p.outgoing == mail })]
+}
+
+func (f carrierFeed) Done(mail *Outgoing, outcome Outcome) {
 	t, now, wall := f.tray, time.Now(), f.Now()
 	t.mu.Lock()
-	// Connections report in order.
-	p := f.carrying[0]
+	p := f.parcelOf(mail)
+	p.outgoing = nil
 	result := decideResult(&p.Claimed, outcome, t.health.works(now), wall)
-	if t.health.observe(outcome, 2*t.connections, now) {
+	if !f.closing && t.health.observe(outcome, 2*t.connections, now) {
 		t.recallAll(now)
 	}
 	if now.Sub(p.started) < grantLife/(2*claimsPerConnection) {
 		p.account.slowUntil = time.Time{}
+	}
+	if now.Sub(p.started) < quickSend && outcome.Verdict == Accepted {
+		t.quickAt = now
 	}
 	t.putDown(f.carrier, p, result, now)
 	t.mu.Unlock()

@@ -15,8 +15,7 @@ const (
 	// aloneFrom is the size at which a call gains nothing from sharing a commit.
 	aloneFrom = 500
 	// linger lets a crowd gather. It is spent only after a commit that was shared, so a lone mail never waits.
-	linger        = 2 * time.Millisecond
-	commitTimeout = time.Minute
+	linger = 5 * time.Millisecond
 )
 
 // sharedCommits lets concurrent small calls ride in one insert.
@@ -86,9 +85,7 @@ func (c *sharedCommits) commit(ctx context.Context, riders []*rider) {
 	for _, r := range riders {
 		mails = append(mails, r.mails...)
 	}
-	limited, cancel := context.WithTimeout(ctx, commitTimeout)
-	defer cancel()
-	rows, err := c.insert(limited, mails, false)
+	rows, err := c.insert(ctx, mails, false)
 	if errors.Is(err, ErrUnstorable) && len(riders) > 1 {
 		for i := range riders {
 			c.commit(ctx, riders[i:i+1])

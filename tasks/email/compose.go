@@ -10,14 +10,9 @@ import (
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/go-json-experiment/json"
 )
 
-var (
-	errBodyUnread = errors.New("cannot read the mail's content")
-	errNoContent  = errors.New("its content has been cleared from the history")
-)
+var errBodyUnread = errors.New("cannot read the mail's content")
 
 // composer turns a claimed mail into one that can be sent.
 type composer struct {
@@ -134,15 +129,4 @@ func (c *composer) loadBody(ctx context.Context, id int64) (Content, error) {
 		return Content{}, fmt.Errorf("%w: %w", errBodyUnread, err)
 	}
 	return parseContent(text)
-}
-
-func parseContent(text string) (Content, error) {
-	var content Content
-	if text == "" {
-		return content, errNoContent
-	}
-	if err := json.Unmarshal([]byte(text), &content, decoding); err != nil {
-		return content, fmt.Errorf("its stored content cannot be read: %w", err)
-	}
-	return content, nil
 }

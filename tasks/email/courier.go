@@ -103,9 +103,15 @@ func (c *courier) await(ctx context.Context, timer *time.Timer) bool {
 		c.admit(now)
 		c.dismiss(now)
 		due, finished := c.nextRound(now)
+		// If the few connections that have the mail stall, nobody else would call the others.
+		c.tray.summon(now)
+		bunched := c.tray.bunchUntil()
 		c.tray.mu.Unlock()
 		if finished || !due.After(now) {
 			return !finished
+		}
+		if bunched.After(now) {
+			due = earliest(due, bunched)
 		}
 		timer.Reset(due.Sub(now))
 		select {
@@ -182,7 +188,7 @@ func (c *courier) mendLease(ctx context.Context) error {
 		c.mending.Held = append(c.mending.Held, p.ID)
 	}
 	t.mu.Unlock()
-	ctx, cancel := context.WithTimeout(ctx, LeaseTime)
+	ctx, cancel := context.WithTimeout(ctx, claimLife)
 	defer cancel()
 	if err := c.Claims.ReplaceLease(ctx, *c.mending); err != nil {
 		return fmt.Errorf("start a lease: %w", err)

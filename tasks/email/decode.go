@@ -16,28 +16,19 @@ import (
 	jsonv1 "github.com/go-json-experiment/json/v1"
 )
 
-// Every mail is decoded twice, when it is accepted and when it is sent. The second version
-// of encoding/json does that in half the time, and its errors name the field.
+// Payloads are read by the second version of encoding/json, which takes half the time and names the field in its errors.
 var decoding = json.JoinOptions(
-	json.RejectUnknownMembers(true), json.WithUnmarshalers(json.UnmarshalFromFunc(keepDigits)),
-	// Callers send all of these, and none is ambiguous: "To", a name twice, half an emoji, base64 in lines.
+	json.RejectUnknownMembers(true),
+	// Callers send all of these, and none is ambiguous: "To", a field twice, half an emoji, base64 in lines.
 	json.MatchCaseInsensitiveNames(true), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true),
 	jsonv1.ParseBytesWithLooseRFC4648(true),
 )
 
-// keepDigits reads a number in data as it was written, and leaves all other values to the decoder.
-func keepDigits(decoder *jsontext.Decoder, value *any) error {
-	if decoder.PeekKind() != '0' {
-		return json.SkipFunc
-	}
-	digits, err := decoder.ReadValue()
-	*value = stdjson.Number(digits)
-	return err
-}
-
 // entry is one message of a submission, or the reason why it could not be read.
 type entry struct {
 	Message
+	// data stands in for Message.Data when the message came as JSON, which spares decoding it.
+	data    jsontext.Value
 	problem *Refusal
 }
 
@@ -53,8 +44,9 @@ type submission struct {
 // wireMessage reads times as text, so that an empty one means none.
 type wireMessage struct {
 	Message
-	SendAt    string `json:"send_at"`
-	ExpiresAt string `json:"expires_at"`
+	Data      jsontext.Value `json:"data"`
+	SendAt    string         `json:"send_at"`
+	ExpiresAt string         `json:"expires_at"`
 }
 
 type wireBatch []entry
@@ -168,9 +160,9 @@ func (w *wireMessage) entry(text []byte, err error) entry {
 			To  Recipients
 		}
 		_ = stdjson.Unmarshal(text, &names)
-		return entry{Message{Key: names.Key, To: names.To}, describe(err)}
+		return entry{Message: Message{Key: names.Key, To: names.To}, problem: describe(err)}
 	}
-	e := entry{Message: w.Message}
+	e := entry{Message: w.Message, data: w.Data}
 	if e.SendAt, e.problem = parseTime("send_at", w.SendAt); e.problem == nil {
 		e.ExpiresAt, e.problem = parseTime("expires_at", w.ExpiresAt)
 	}

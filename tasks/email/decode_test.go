@@ -1,6 +1,7 @@
 package email
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"net/mail"
@@ -126,6 +127,15 @@ func TestTheSpellingOfJSONDoesNotChangeAMail(t *testing.T) {
 		if refusals != nil || one[0] != other[0] {
 			t.Fatalf("%v: %v and %v", refusals, one, other)
 		}
+		values := map[string]any{}
+		for name, value := range data {
+			values[name] = value
+		}
+		var fromGo bytes.Buffer
+		err := writeContent(&fromGo, &entry{Message: Message{Content: Content{Subject: "s", Template: "hello", Data: values}}})
+		if err != nil || fromGo.String() != one[0].Content {
+			t.Fatalf("from Go %s, from JSON %s: %v", &fromGo, one[0].Content, err)
+		}
 		stored, err := parseContent(one[0].Content)
 		for name, value := range data {
 			if err != nil || stored.Data[name] != value {
@@ -133,6 +143,17 @@ func TestTheSpellingOfJSONDoesNotChangeAMail(t *testing.T) {
 			}
 		}
 	})
+}
+
+// Stored fingerprints depend on these exact bytes.
+func TestTheStoredFormIsFixed(t *testing.T) {
+	mails, _ := check(`{"data": {"b": [1.50, {"z": null, "y": "\u003c\uae40\/\ud83d"}], "a": 1e2}, "headers": {"X-B": "", "X-A": "<"},
+		"attachments": [{"content": "YQ==", "filename": "a"}], "template": "hello", "subject": "s", "to": "a@b.kr"}`)
+	const want = `{"subject":"s","template":"hello","headers":{"X-A":"<","X-B":""},"attachments":[{"filename":"a","content":"YQ=="}],` +
+		`"data":{"a":1e2,"b":[1.50,{"y":"<김/\uFFFD","z":null}]}}`
+	if len(mails) != 1 || mails[0].Content != strings.Replace(want, `\uFFFD`, "\uFFFD", 1) {
+		t.Errorf("got %v", mails)
+	}
 }
 
 func TestBase64MayBeWrapped(t *testing.T) {

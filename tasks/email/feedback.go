@@ -11,6 +11,9 @@ import (
 // ErrNotFound means that there is no such mail, or no longer.
 var ErrNotFound = errors.New("no such mail")
 
+// ErrStillSending means that a report came before its mail's outcome was recorded. It must be offered again.
+var ErrStillSending = errors.New("the mail's outcome is not recorded yet; try again")
+
 // Reports is the storage that feedback needs.
 type Reports interface {
 	// Recipient returns a mail's address. It is ErrNotFound once the mail is pruned or erased.
@@ -18,7 +21,8 @@ type Reports interface {
 	HasMailTo(ctx context.Context, address string) (bool, error)
 	// ConfirmSent settles those of the mails that are in doubt.
 	ConfirmSent(ctx context.Context, ids []int64, now time.Time) error
-	// NoteReport adds to a mail's story, once. With failed, mail that was sent or unknown becomes failed.
+	// NoteReport adds to a mail's story, once. With failed, mail that was sent or unknown becomes failed,
+	// and mail that is still claimed gives ErrStillSending.
 	NoteReport(ctx context.Context, id int64, text string, failed bool, now time.Time) error
 	Suppress(ctx context.Context, entries []Suppression) (added int, err error)
 }
@@ -126,12 +130,4 @@ func (f Feedback) Unsubscribe(ctx context.Context, token string) error {
 		Address: recipient, Cause: Unsubscribed, Detail: fmt.Sprintf("by the link in mail %d", id), CreatedAt: f.Now(),
 	}})
 	return err
-}
-
-// storable makes outside text fit for the record: valid UTF-8, no NUL, and maxRunes at most.
-func storable(text string, maxRunes int) string {
-	if len(text) <= maxRunes && isPlainText(text) {
-		return text
-	}
-	return fmt.Sprintf("%.*s", maxRunes, strings.ReplaceAll(strings.ToValidUTF8(text, "?"), "\x00", ""))
 }

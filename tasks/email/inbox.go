@@ -26,17 +26,26 @@ type InboxItem struct {
 // A payload that is taken twice, after a crash, adds nothing the second time.
 func (a *Acceptor) Drain(ctx context.Context, inbox Inbox) error {
 	for {
-		items, err := inbox.TakeInbox(ctx, decodeBudget/4)
-		if err != nil || len(items) == 0 {
+		if n, err := a.drainSome(ctx, inbox); err != nil || n == 0 {
 			return err
-		}
-		if err := a.acceptItems(ctx, items); err != nil {
-			return err
-		}
-		if err := inbox.FinishInbox(ctx, items, a.Now()); err != nil {
-			return fmt.Errorf("finish the inbox: %w", err)
 		}
 	}
+}
+
+func (a *Acceptor) drainSome(ctx context.Context, inbox Inbox) (int, error) {
+	ctx, cancel := context.WithTimeout(ctx, 3*LeaseTime)
+	defer cancel()
+	items, err := inbox.TakeInbox(ctx, decodeBudget/4)
+	if err != nil || len(items) == 0 {
+		return 0, err
+	}
+	if err := a.acceptItems(ctx, items); err != nil {
+		return 0, err
+	}
+	if err := inbox.FinishInbox(ctx, items, a.Now()); err != nil {
+		return 0, fmt.Errorf("finish the inbox: %w", err)
+	}
+	return len(items), nil
 }
 
 // acceptItems uses one insert, so that the mail keeps the order of the calls.

@@ -10,9 +10,9 @@ import (
 const (
 	// Slack is how far ahead of its even pace a throttle may run, so that a late caller loses nothing.
 	Slack = 100 * time.Millisecond
-	// grantLife is how long a throttled mail may take from its grant to its start.
+	// grantLife is how long a throttled mail may take from its claim to its start.
 	// With Slack it stays under a second, which bounds any burst to one second's worth.
-	grantLife = 800 * time.Millisecond
+	grantLife = 700 * time.Millisecond
 	// claimLife is the same for other mail. It is well inside what an exchange leaves of the lease.
 	claimLife = LeaseTime / 2
 )

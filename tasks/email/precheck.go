@@ -119,7 +119,7 @@ func (c *courier) grant(ctx context.Context, bids []bid, now time.Time) []bid {
 	for i, grant := range grants {
 		c.applyGrant(&bids[i], grant, time.Now())
 	}
-	t.summon()
+	t.summon(time.Now())
 	return slices.DeleteFunc(bids, func(b bid) bool { return b.mails == 0 })
 }
 

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
-	"encoding/json"
 	"fmt"
 	"net/mail"
 	"strconv"
@@ -86,14 +85,15 @@ func (a *Acceptor) prepareShared(e *entry, now time.Time, scratch *bytes.Buffer)
 	if problem := checkContent(&e.Content, a.Templates); problem != nil {
 		return Mail{}, problem
 	}
-	// Maps are written in key order, so equal content gives equal bytes through every entry point.
+	if e.ExpiresAt.Year() > now.Year()+100 {
+		// Some platforms write "never" as the end of year 9999, which rounds up to a year that JSON cannot hold.
+		e.ExpiresAt = time.Time{}
+	}
 	scratch.Reset()
-	encoder := json.NewEncoder(scratch)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(&e.Content); err != nil {
+	if err := writeContent(scratch, e); err != nil {
 		return Mail{}, invalid("data", "%v", err)
 	}
-	content := bytes.TrimSpace(scratch.Bytes())
+	content := scratch.Bytes()
 	digest := sha256.Sum256(content)
 	return Mail{
 		Lane: lane, Key: e.Key, Content: string(content), SendAt: e.SendAt, ExpiresAt: e.ExpiresAt, Guard: e.Guard,

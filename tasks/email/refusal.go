@@ -68,8 +68,3 @@ func invalid(field, format string, args ...any) *Refusal {
 func tooLarge(format string, args ...any) Refusals {
 	return Refusals{{Problem: fmt.Sprintf(format, args...), kind: ErrTooLarge}}
 }
-
-// clip shortens a caller's text for use in a refusal.
-func clip(text string) string {
-	return fmt.Sprintf("%.60q", text)
-}

@@ -6,6 +6,8 @@ const (
 	maxPause = 10 * time.Second
 	// alertAfter spares operators the outages that end by themselves.
 	alertAfter = time.Minute
+	// forgetAfter is the quiet after which a failure starts a new outage.
+	forgetAfter = 5 * time.Minute
 )
 
 // relayHealth is one worker's view of a transport. In an outage the transport pauses and
@@ -27,8 +29,9 @@ type outage struct {
 
 func (o outage) active() bool { return !o.since.IsZero() }
 
+// worthAnAlert needs a recent failure, because the mail may since have left through another worker.
 func (o outage) worthAnAlert(now time.Time) bool {
-	return o.active() && (o.refused || now.Sub(o.since) >= alertAfter)
+	return now.Before(o.until.Add(2*renewEvery)) && (o.refused || o.until.Sub(o.since) >= alertAfter)
 }
 
 // observe takes in an outcome, and reports whether it starts a pause. Connections
@@ -55,8 +58,8 @@ func (h *relayHealth) fail(reason string, refused bool, retryAfter time.Duration
 	if now.Before(o.until) {
 		return false
 	}
-	if !o.active() {
-		o.since = now
+	if !o.active() || now.Sub(o.until) > forgetAfter {
+		*o = outage{since: now}
 	}
 	o.pause = min(max(2*o.pause, time.Second), maxPause)
 	o.until, o.reason, o.refused = now.Add(max(o.pause, min(retryAfter, time.Hour))), reason, refused

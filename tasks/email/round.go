@@ -74,7 +74,7 @@ func (c *courier) results() []Result {
 			continue
 		}
 		if t := c.turnOf(p.lane); t != nil && p.from.before(t.cursor) {
-			t.cursor = p.from
+			t.cursor, t.wait = p.from, wait{}
 		}
 	}
 	return results
@@ -82,15 +82,11 @@ func (c *courier) results() []Result {
 
 // load puts claimed mail on the tray.
 func (c *courier) load(ctx context.Context, b bid, claim Claim, began, wall time.Time) {
-	lapses := began.Add(claimLife)
-	if !b.account.Rate.IsZero() || !c.limits.Rate.IsZero() {
-		lapses = began.Add(grantLife)
-	}
 	parcels := make([]*parcel, len(claim.Mails))
 	for i, mail := range claim.Mails {
 		parcels[i] = &parcel{
 			Claimed: mail, lane: b.turn.lane, from: b.turn.cursor, account: b.account,
-			lapses: lapses, closes: earliest(b.closes, mail.ExpiresAt),
+			closes: earliest(b.closes, mail.ExpiresAt),
 		}
 	}
 	c.screen(ctx, parcels, wall)
@@ -98,23 +94,30 @@ func (c *courier) load(ctx context.Context, b bid, claim Claim, began, wall time
 	t, now := c.tray, time.Now()
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	unused := b.mails - len(parcels)
+	lapses := began.Add(claimLife)
+	if !b.account.Rate.IsZero() || !c.limits.Rate.IsZero() {
+		lapses = earliest(lapses, now.Add(grantLife))
+	}
+	b.account.unused += b.mails - len(parcels)
 	for _, p := range parcels {
-		if p.claimed = now; p.result.Status == "" {
-			t.add(p)
-		} else {
+		p.claimed, p.lapses = now, lapses
+		switch {
+		case p.Attempts > 0 && t.has(p.ID):
+			// It was queued again by its policy while the first try was on the wire. That try's result now counts.
+			b.account.unused++
+		case p.result.Status != "":
 			t.finish(p, p.result, now)
-			unused++
+		default:
+			t.add(p)
 		}
 	}
-	if unused > 0 {
-		b.account.unused += unused
+	if b.account.unused > 0 {
 		b.turn.wait, c.paced = wait{}, [ranks]wait{}
 	}
 	if c.closing || now.Before(t.health.outage.until) {
 		t.recallAll(now)
 	}
-	t.summon()
+	t.summon(now)
 }
 
 // advance ends a lane's turn, or moves it on.

@@ -32,6 +32,9 @@ type Connection interface {
 type Feed interface {
 	// Next returns the next mail, or nil if none is ready. It does not wait for one.
 	Next() *Outgoing
+	// Wanted says whether a mail from Next may still leave. A connection that has had
+	// to wait for the relay asks before it writes the body, and else reports Interrupted.
+	Wanted(mail *Outgoing) bool
 	// Done reports what became of a mail from Next.
 	Done(mail *Outgoing, outcome Outcome)
 }

@@ -12,6 +12,12 @@ const (
 	// slowFor is how long a sender claims nothing ahead after its mail spent half its life waiting for a connection.
 	slowFor = 10 * time.Second
 	ranks   = 3
+
+	// With a relay that answers within quickSend, a few connections with full pipelines cost fewer
+	// system calls than many that each start and drain. Mail waits for them up to quickWait.
+	quickSend  = time.Millisecond
+	quickWait  = 20 * time.Millisecond
+	quickShare = 12
 )
 
 // parcel is a claimed mail inside a worker.
@@ -24,6 +30,7 @@ type parcel struct {
 	claimed, lapses time.Time
 	closes          time.Time
 	started         time.Time
+	outgoing        *Outgoing
 	result          Result
 }
 
@@ -67,6 +74,9 @@ type tray struct {
 	// idle carriers are a stack, so that light traffic keeps to few connections.
 	idle                            []*carrier
 	summoned, connecting, connected int
+	// sending counts the carriers that carry mail, and quickAt is when one was last answered quickly.
+	sending int
+	quickAt time.Time
 }
 
 func newTray(connections int) *tray {
@@ -138,6 +148,11 @@ func (t *tray) takeable() int {
 	return n
 }
 
+// has reports whether the mail is here already, under a lease that the sweep took for dead.
+func (t *tray) has(id int64) bool {
+	return t.held[id] != nil || slices.ContainsFunc(t.finished, func(p *parcel) bool { return p.ID == id })
+}
+
 func (t *tray) add(p *parcel) {
 	t.held[p.ID] = p
 	p.account.held++
@@ -146,12 +161,27 @@ func (t *tray) add(p *parcel) {
 	t.ready[rank] = append(t.ready[rank], p)
 }
 
+// bunchUntil is how long the ready mail is left to few connections.
+func (t *tray) bunchUntil() time.Time {
+	until := t.quickAt
+	for _, queue := range t.ready {
+		if len(queue) > 0 && queue[0].claimed.Before(until) {
+			until = queue[0].claimed
+		}
+	}
+	return until.Add(quickWait)
+}
+
 // summon wakes as many carriers as have something to take.
-func (t *tray) summon() {
+func (t *tray) summon(now time.Time) {
 	if len(t.idle) == 0 {
 		return
 	}
-	for n := t.takeable(); t.summoned < n && len(t.idle) > 0; t.summoned++ {
+	n := t.takeable()
+	if now.Before(t.bunchUntil()) {
+		n = (n+quickShare-1)/quickShare - t.sending
+	}
+	for ; t.summoned < n && len(t.idle) > 0; t.summoned++ {
 		last := len(t.idle) - 1
 		t.idle[last].summoned = true
 		signal(t.idle[last].wake)
@@ -163,7 +193,7 @@ func (t *tray) summon() {
 // busy gets one only if no other carrier could start it sooner.
 func (t *tray) take(k *carrier, now time.Time) *parcel {
 	spare := t.summoned + len(t.idle)
-	leaveToOthers := len(k.carrying) > 0 && spare > 0 && t.takeable() <= spare
+	leaveToOthers := len(k.carrying) > 0 && spare > 0 && t.takeable() <= spare && !now.Before(t.bunchUntil())
 	for rank, queue := range t.ready {
 		for i, p := range queue {
 			a, sameSlot := p.account, k.carries(p.account)
@@ -179,7 +209,9 @@ func (t *tray) take(k *carrier, now time.Time) *parcel {
 			if !sameSlot {
 				a.busy++
 			}
-			k.carrying = append(k.carrying, p)
+			if k.carrying = append(k.carrying, p); len(k.carrying) == 1 {
+				t.sending++
+			}
 			return p
 		}
 	}
@@ -199,6 +231,9 @@ func (t *tray) putDown(k *carrier, p *parcel, result Result, now time.Time) {
 	if !k.carries(p.account) {
 		p.account.busy--
 	}
+	if len(k.carrying) == 0 {
+		t.sending--
+	}
 	t.finish(p, result, now)
 }
 
@@ -206,6 +241,10 @@ func (t *tray) finish(p *parcel, result Result, now time.Time) {
 	if t.held[p.ID] == p {
 		delete(t.held, p.ID)
 		p.account.held--
+	}
+	if result.Cost != AnAttempt {
+		// The relay never judged it. Without the refund, a slow throttle would lose a whole interval to a slow connect.
+		p.account.unused++
 	}
 	result.Reason = storable(result.Reason, 1000)
 	p.result = result

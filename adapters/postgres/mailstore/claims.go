@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/lib/pq"
@@ -129,24 +128,4 @@ func (s *Store) Body(ctx context.Context, id int64) (string, error) {
 		return "", nil
 	}
 	return content, err
-}
-
-// SettleLeases implements email.Sweepings.
-func (s *Store) SettleLeases(ctx context.Context, now time.Time) (int, error) {
-	_, err := s.db.ExecContext(ctx, `
-		UPDATE haru.sweeps SET last_at = clock_timestamp(),
-			steady_since = CASE WHEN last_at < clock_timestamp() - $1::interval THEN clock_timestamp() ELSE steady_since END`,
-		interval(email.LeaseTime/2))
-	total := 0
-	for err == nil {
-		var mails *int
-		if err = s.db.GetContext(ctx, &mails, `SELECT haru.settle_lease($1, $2)`, interval(email.LeaseTime), now); err != nil {
-			break
-		}
-		if mails == nil {
-			return total, nil
-		}
-		total += *mails
-	}
-	return total, fmt.Errorf("settle leases: %w", err)
 }

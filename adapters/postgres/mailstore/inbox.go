@@ -13,7 +13,7 @@ func (s *Store) TakeInbox(ctx context.Context, maxBytes int) ([]email.InboxItem,
 	var ids []int64
 	err := s.db.SelectContext(ctx, &ids, `
 		WITH oldest AS (
-			SELECT id, pg_column_size(payload) AS size FROM haru.inbox
+			SELECT id, octet_length(payload) AS size FROM haru.inbox
 			WHERE taken_until < now() ORDER BY id LIMIT 2000 FOR NO KEY UPDATE SKIP LOCKED
 		)
 		UPDATE haru.inbox SET taken_until = now() + $2::interval

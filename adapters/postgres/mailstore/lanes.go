@@ -18,9 +18,3 @@ func (s *Store) Park(ctx context.Context, wake email.Wake, transport string, hol
 		wake.Lane, wake.Generation, now, transport, hold.Kind, hold.Reason, nullTime(hold.Until), hold.Stamp)
 	return wakes, err
 }
-
-// WakeLanes implements email.Sweepings.
-func (s *Store) WakeLanes(ctx context.Context, now, overdue time.Time, fingerprint string) ([]email.Wake, error) {
-	wakes, _, err := getJSON[[]email.Wake](ctx, s.db, `SELECT haru.wake_lanes($1, $2, $3)`, now, overdue, fingerprint)
-	return wakes, err
-}

@@ -49,7 +49,15 @@ func (s *Store) ConfirmSent(ctx context.Context, ids []int64, now time.Time) err
 
 // NoteReport implements email.Reports.
 func (s *Store) NoteReport(ctx context.Context, id int64, text string, failed bool, now time.Time) error {
-	_, err := s.db.ExecContext(ctx, `
+	var sending bool
+	err := s.db.GetContext(ctx, &sending, `SELECT EXISTS (SELECT FROM haru.messages WHERE id = $1 AND status = 'sending')`, id)
+	if err != nil {
+		return err
+	}
+	if sending && failed {
+		return email.ErrStillSending
+	}
+	_, err = s.db.ExecContext(ctx, `
 		WITH news AS (
 			INSERT INTO haru.mail_events (mail_id, at, text)
 			SELECT $1, $4, $2 WHERE NOT EXISTS (SELECT FROM haru.mail_events WHERE mail_id = $1 AND text = $2)
@@ -57,37 +65,5 @@ func (s *Store) NoteReport(ctx context.Context, id int64, text string, failed bo
 		)
 		UPDATE haru.deliveries SET status = 'failed', reason = $2, finished_at = $4, claim = 0
 		WHERE id = (SELECT mail_id FROM news) AND $3 AND status IN ('sent', 'unknown')`, id, text, failed, now)
-	return err
-}
-
-// NewlyUnknown implements email.Sweepings.
-func (s *Store) NewlyUnknown(ctx context.Context, now time.Time) ([]int64, error) {
-	var found []struct {
-		ID        int64
-		Confirmed bool
-	}
-	err := s.db.SelectContext(ctx, &found, `
-		SELECT id, EXISTS (SELECT FROM haru.mail_events WHERE mail_id = d.id AND text = $1) AS confirmed
-		FROM haru.deliveries d WHERE status = 'unknown' AND NOT alerted ORDER BY id`, confirmed)
-	var unknown, sent []int64
-	for _, mail := range found {
-		if mail.Confirmed {
-			sent = append(sent, mail.ID)
-		} else {
-			unknown = append(unknown, mail.ID)
-		}
-	}
-	if len(sent) > 0 {
-		err = s.ConfirmSent(ctx, sent, now)
-	}
-	return unknown, err
-}
-
-// MarkAlerted implements email.Sweepings.
-func (s *Store) MarkAlerted(ctx context.Context, ids []int64) error {
-	_, err := s.db.ExecContext(ctx, `
-		UPDATE haru.deliveries SET alerted = true
-		WHERE id IN (SELECT id FROM haru.deliveries WHERE id = ANY ($1::bigint[]) AND status = 'unknown' FOR NO KEY UPDATE SKIP LOCKED)`,
-		idArray(ids))
 	return err
 }

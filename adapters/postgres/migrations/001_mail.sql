@@ -169,7 +169,8 @@ CREATE TABLE haru.sender_pauses (
 CREATE TABLE haru.inbox (
     id          bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     taken_until timestamptz NOT NULL DEFAULT 'epoch',
-    payload     jsonb NOT NULL
+    -- JSON as text, whose size is what a worker will have to hold.
+    payload     text NOT NULL
 );
 ALTER TABLE haru.inbox ALTER payload SET STORAGE EXTERNAL;
 

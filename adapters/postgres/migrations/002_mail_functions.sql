@@ -90,6 +90,7 @@ DECLARE
     lane_ids integer[];
     senders text[];
     changes haru.lane_change[];
+    expect_repeats boolean;
     body text;
     body_id bigint;
     body_ids bigint[];
@@ -110,24 +111,39 @@ BEGIN
     END LOOP;
 
     ids := ARRAY(SELECT nextval('haru.mail_ids') FROM generate_series(1, cardinality(p_keys)));
-    WITH fresh AS (
-        INSERT INTO haru.mail AS m (id, created_at, lane_id, sender, key, recipient, display_name, content, body_id,
-                                    fingerprint, send_at, expires_at, resend_unknown, guard_schedule, guard_subject)
-        SELECT i.id, p_now, lane_ids[i.lane], senders[i.lane], nullif(i.key, ''), i.recipient, i.name,
-               nullif(i.content, ''), body_ids[i.body], i.fingerprint, haru.from_micros(i.send_at),
-               haru.from_micros(i.expires_at), i.resend, i.guard_schedule, i.guard_subject
-        FROM (SELECT unnest(ids), unnest(p_lane_numbers), unnest(p_keys), unnest(p_recipients), unnest(p_names),
-                     unnest(p_contents), unnest(p_body_numbers), unnest(p_fingerprints), unnest(p_send_ats),
-                     unnest(p_expires_ats), unnest(p_resends), unnest(p_guard_schedules), unnest(p_guard_subjects))
-            AS i (id, lane, key, recipient, name, content, body, fingerprint, send_at, expires_at, resend,
-                  guard_schedule, guard_subject)
-        ON CONFLICT (key, lower(recipient), sender) WHERE key IS NOT NULL DO NOTHING
-        RETURNING m.id, m.lane_id, greatest(m.send_at, p_now) AS due_at, m.resend_unknown
-    ), queued AS (
-        INSERT INTO haru.deliveries (id, lane_id, due_at, may_resend) SELECT * FROM fresh
-    )
-    SELECT array_agg((lane_id, mails, due)::haru.lane_change), coalesce(sum(mails), 0) INTO changes, inserted
-    FROM (SELECT lane_id, count(*) AS mails, min(due_at) AS due FROM fresh GROUP BY 1) AS by_lane;
+    -- Looking for each key first makes an insert a quarter slower, so a large batch tries without.
+    expect_repeats := cardinality(ids) < 200;
+    LOOP BEGIN
+        WITH input AS NOT MATERIALIZED (
+            -- The columns of haru.mail, in their order.
+            SELECT i.id, p_now, haru.from_micros(i.send_at), haru.from_micros(i.expires_at), i.fingerprint, body_ids[i.body],
+                   lane_ids[i.lane], i.resend, senders[i.lane], nullif(i.key, ''), i.recipient, i.name,
+                   i.guard_schedule, i.guard_subject, nullif(i.content, '')
+            FROM (SELECT unnest(ids), unnest(p_lane_numbers), unnest(p_keys), unnest(p_recipients), unnest(p_names),
+                         unnest(p_contents), unnest(p_body_numbers), unnest(p_fingerprints), unnest(p_send_ats),
+                         unnest(p_expires_ats), unnest(p_resends), unnest(p_guard_schedules), unnest(p_guard_subjects))
+                AS i (id, lane, key, recipient, name, content, body, fingerprint, send_at, expires_at, resend,
+                      guard_schedule, guard_subject)
+        ), plain AS (
+            INSERT INTO haru.mail SELECT * FROM input WHERE NOT expect_repeats
+            RETURNING id, lane_id, greatest(send_at, p_now) AS due_at, resend_unknown
+        ), careful AS (
+            INSERT INTO haru.mail SELECT * FROM input WHERE expect_repeats
+            ON CONFLICT (key, lower(recipient), sender) WHERE key IS NOT NULL DO NOTHING
+            RETURNING id, lane_id, greatest(send_at, p_now), resend_unknown
+        ), queued AS (
+            INSERT INTO haru.deliveries (id, lane_id, due_at, may_resend) SELECT * FROM plain UNION ALL SELECT * FROM careful
+            RETURNING lane_id, due_at
+        )
+        SELECT array_agg((lane_id, mails, due)::haru.lane_change), coalesce(sum(mails), 0) INTO changes, inserted
+        FROM (SELECT lane_id, count(*) AS mails, min(due_at) AS due FROM queued GROUP BY 1) AS by_lane;
+        EXIT;
+    EXCEPTION WHEN unique_violation THEN
+        IF expect_repeats THEN
+            RAISE;
+        END IF;
+        expect_repeats := true;
+    END; END LOOP;
     PERFORM haru.note_mail(changes);
 
     IF inserted < cardinality(ids) THEN
@@ -382,7 +398,7 @@ END $$;
 
 -- Replaces a lease after an exchange whose reply never came, or after the lease was taken for dead.
 -- The mail in p_held moves to the new lease; any other claim of the old one never reached the worker and is released.
--- A delayed exchange under the old token then finds no lease. Calling this twice is harmless.
+-- A delayed exchange under the old token then finds no lease. It may be called again, also after the new lease ran out.
 CREATE FUNCTION haru.replace_lease(
     p_old bigint, p_new bigint, p_transport text, p_worker text, p_lease interval, p_now timestamptz,
     p_held bigint[], p_lanes integer[]) RETURNS void
@@ -405,12 +421,12 @@ BEGIN
         UNION ALL SELECT id FROM haru.deliveries WHERE status = 'unknown' AND claim = p_old
         EXCEPT SELECT unnest(p_held));
     -- Locked here so that the order of locks holds over the two steps below.
-    PERFORM FROM haru.deliveries WHERE id = ANY (p_held || stray) AND claim = p_old FOR NO KEY UPDATE;
+    PERFORM FROM haru.deliveries WHERE id = ANY (p_held || stray) AND claim IN (p_old, p_new) FOR NO KEY UPDATE;
     PERFORM FROM haru.lanes WHERE id IN (
-        SELECT lane_id FROM haru.deliveries WHERE id = ANY (p_held || stray) AND claim = p_old) ORDER BY id FOR NO KEY UPDATE;
+        SELECT lane_id FROM haru.deliveries WHERE id = ANY (p_held || stray) AND claim IN (p_old, p_new)) ORDER BY id FOR NO KEY UPDATE;
     WITH revived AS (
         UPDATE haru.deliveries SET status = 'queued', reason = '', finished_at = NULL, attempts = attempts - 1, alerted = false
-        WHERE id = ANY (p_held || stray) AND claim = p_old AND status = 'unknown' RETURNING lane_id
+        WHERE id = ANY (p_held || stray) AND claim IN (p_old, p_new) AND status = 'unknown' RETURNING lane_id
     )
     SELECT ARRAY(SELECT (lane_id, count(*), NULL)::haru.lane_change FROM revived GROUP BY lane_id) INTO changes;
     PERFORM haru.note_mail(changes);
@@ -521,15 +537,17 @@ END $$;
 -- The entry point for applications. It cannot see the settings, so the sweep validates the payload after the commit.
 CREATE FUNCTION haru.send_email(message jsonb) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    payload text := message::text;
 BEGIN
     IF jsonb_typeof(message) IS DISTINCT FROM 'object' THEN
         RAISE invalid_parameter_value USING MESSAGE = 'haru.send_email takes a JSON object: one message, or {"messages": [...]}';
-    ELSIF pg_column_size(message) > 48 * 1024 * 1024 THEN
+    ELSIF octet_length(payload) > 32 * 1024 * 1024 THEN
         RAISE program_limit_exceeded USING MESSAGE = 'haru.send_email takes 32 MiB of JSON at most; split the batch';
     ELSIF jsonb_typeof(message -> 'messages') = 'array' AND jsonb_array_length(message -> 'messages') > 10000 THEN
         RAISE program_limit_exceeded USING MESSAGE = 'haru.send_email takes 10,000 messages at most; split the batch';
     END IF;
-    INSERT INTO haru.inbox (payload) VALUES (message);
+    INSERT INTO haru.inbox (payload) VALUES (payload);
 END $$;
 
 -- With these, EXECUTE on send_email is all that an application's role needs, and all that it gets.

@@ -220,3 +220,9 @@ func TestUsersTextStaysText(t *testing.T) {
 	contains(t, "reply-to", literal.Get("Reply-To"), "help@example.com")
 	equal(t, "recipient", mails[2].To, "c@xn--3e0b707e.kr")
 }
+
+func TestAnExpiryAtTheEndOfTimeIsNone(t *testing.T) {
+	r := newRig(t, setup{at: saturday})
+	r.expect("POST", "/api/v1/emails", sendToken, `{"to": "a@example.com", "subject": "s", "text": "t", "expires_at": "9999-12-31T23:59:59.9999999Z"}`, 202, "queued")
+	r.expect("GET", "/api/v1/emails/1", sendToken, "", 200, "Saturday")
+}

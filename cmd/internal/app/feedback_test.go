@@ -142,3 +142,17 @@ func TestSendGridEventsSettleUnknownMailAndSuppress(t *testing.T) {
 		t.Errorf("the suppression list is %v", list)
 	}
 }
+
+func TestABounceThatOvertakesTheOutcomeIsAskedForAgain(t *testing.T) {
+	r := newRig(t, setup{at: friday, relay: testrelay.Options{KeepData: true}})
+	onWire, release := r.holdWire()
+	r.worker()
+	r.send("kim", 1, email.Message{})
+	testenv.Eventually(t, "the mail is on the wire", func() bool { return onWire() == 1 })
+	bounce := bounceOf(parse(t, r.relay.Mails()[0]).Get("Message-ID"), "kim0@example.com", "5.1.1")
+	r.expect("POST", "/api/v1/inbound", sendToken, bounce, 503, "try again")
+	release()
+	r.await(1, email.Sent)
+	r.expect("POST", "/api/v1/inbound", sendToken, bounce, 200, `"applied":1`)
+	r.await(1, email.Failed)
+}

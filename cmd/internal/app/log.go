@@ -4,6 +4,8 @@ import (
 	"context"
 	"io"
 	"log/slog"
+	"regexp"
+	"strings"
 	"sync"
 	"time"
 )
@@ -17,7 +19,20 @@ const (
 // NewLog writes JSON lines. Trouble that lasts does not flood it: once a warning or
 // error has been repeated, the next one that is written counts those that were not.
 func NewLog(w io.Writer, level slog.Level) *slog.Logger {
-	return slog.New(floodGate{slog.NewJSONHandler(w, &slog.HandlerOptions{Level: level}), &floods{seen: map[string]*flood{}}})
+	lines := slog.NewJSONHandler(w, &slog.HandlerOptions{Level: level, ReplaceAttr: hideAddresses})
+	return slog.New(floodGate{lines, &floods{seen: map[string]*flood{}}})
+}
+
+var mailbox = regexp.MustCompile(`[^\s"'<>(),:;=@]+@([\pL\d])`)
+
+// hideAddresses is for the text that haru does not write itself: callers' task IDs, and the errors of jobs and databases.
+func hideAddresses(_ []string, attr slog.Attr) slog.Attr {
+	if _, isError := attr.Value.Any().(error); isError || attr.Value.Kind() == slog.KindString {
+		if text := attr.Value.String(); strings.Contains(text, "@") {
+			return slog.String(attr.Key, mailbox.ReplaceAllString(text, "(address) at $1"))
+		}
+	}
+	return attr
 }
 
 type floodGate struct {

@@ -2,6 +2,7 @@ package app_test
 
 import (
 	"bytes"
+	"errors"
 	"log/slog"
 	"strings"
 	"testing"
@@ -23,4 +24,10 @@ func TestLastingTroubleDoesNotFloodTheLog(t *testing.T) {
 	equal(t, "warnings", strings.Count(out.String(), "at WARN"), 11)
 	equal(t, "other lines", strings.Count(out.String(), "at INFO"), 31)
 	contains(t, "log", out.String(), `"repeats_dropped":20`)
+}
+
+func TestOthersTextBringsNoAddressIntoTheLog(t *testing.T) {
+	var out bytes.Buffer
+	app.NewLog(&out, slog.LevelInfo).Warn("trouble", "task", "welcome:김@example.com", "error", errors.New("key (email)=(a.b+c@example.com) exists"), "spec", "@every 1s")
+	contains(t, "log", out.String(), `"task":"welcome:(address) at example.com","error":"key (email)=((address) at example.com) exists","spec":"@every 1s"`)
 }

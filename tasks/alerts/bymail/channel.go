@@ -79,6 +79,8 @@ type oneMail struct {
 	outcome email.Outcome
 }
 
+func (*oneMail) Wanted(*email.Outgoing) bool { return true }
+
 func (f *oneMail) Next() *email.Outgoing {
 	next := f.mail
 	f.mail = nil
