@@ -54,14 +54,14 @@ type AcceptorDeps struct {
 // returns without an error, the mail is in the record.
 type Acceptor struct {
 	AcceptorDeps
-	commits  sharedCommits
-	decoding *semaphore.Weighted
+	small, large sharedCommits
+	decoding     *semaphore.Weighted
 }
 
 // NewAcceptor returns an Acceptor, which is safe for concurrent use.
 func NewAcceptor(deps AcceptorDeps) *Acceptor {
 	a := &Acceptor{AcceptorDeps: deps, decoding: semaphore.NewWeighted(decodeBudget)}
-	a.commits.insert = a.insert
+	a.small.insert, a.large.insert = a.insert, a.insert
 	return a
 }
 
@@ -142,7 +142,11 @@ func (s submission) conflicts(mails []Mail, rows []InsertedRow) (refusals Refusa
 }
 
 func (a *Acceptor) record(ctx context.Context, mails []Mail, allOrNothing bool) ([]InsertedRow, error) {
-	rows, err := a.commits.add(ctx, mails, allOrNothing)
+	commits := &a.small
+	if len(mails) >= largeFrom {
+		commits = &a.large
+	}
+	rows, err := commits.add(ctx, mails, allOrNothing)
 	if err != nil {
 		return nil, err
 	}
@@ -158,7 +162,7 @@ func (a *Acceptor) record(ctx context.Context, mails []Mail, allOrNothing bool) 
 	if err := a.Intake.FreeKeys(ctx, outlived); err != nil {
 		return nil, err
 	}
-	return a.commits.add(ctx, mails, allOrNothing)
+	return commits.add(ctx, mails, allOrNothing)
 }
 
 func (a *Acceptor) insert(ctx context.Context, mails []Mail, allOrNothing bool) ([]InsertedRow, error) {

@@ -12,13 +12,13 @@ import (
 var ErrUnstorable = errors.New("the database cannot store this message")
 
 const (
-	// aloneFrom is the size at which a call gains nothing from sharing a commit.
-	aloneFrom = 500
+	// largeFrom is the size from which calls share commits only with each other, so that a single mail does not wait for a bulk.
+	largeFrom = 200
 	// linger lets a crowd gather. It is spent only after a commit that was shared, so a lone mail never waits.
 	linger = 5 * time.Millisecond
 )
 
-// sharedCommits lets concurrent small calls ride in one insert.
+// sharedCommits lets concurrent calls ride in one insert. Side by side they would only queue for their lanes' rows.
 type sharedCommits struct {
 	insert func(ctx context.Context, mails []Mail, allOrNothing bool) ([]InsertedRow, error)
 
@@ -38,7 +38,7 @@ func (c *sharedCommits) add(ctx context.Context, mails []Mail, allOrNothing bool
 	if len(mails) == 0 {
 		return nil, nil
 	}
-	if len(mails) >= aloneFrom || allOrNothing && len(mails) > 1 {
+	if allOrNothing && len(mails) > 1 {
 		return c.insert(ctx, mails, allOrNothing)
 	}
 	r := &rider{mails: mails, done: make(chan struct{})}
@@ -60,7 +60,7 @@ func (c *sharedCommits) add(ctx context.Context, mails []Mail, allOrNothing bool
 func (c *sharedCommits) flush(ctx context.Context) {
 	for riders := c.board(); len(riders) > 0; riders = c.board() {
 		c.commit(ctx, riders)
-		if len(riders) > 1 {
+		if len(riders) > 1 && len(riders[0].mails) < largeFrom {
 			time.Sleep(linger)
 		}
 	}

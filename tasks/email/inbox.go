@@ -33,7 +33,7 @@ func (a *Acceptor) Drain(ctx context.Context, inbox Inbox) error {
 }
 
 func (a *Acceptor) drainSome(ctx context.Context, inbox Inbox) (int, error) {
-	ctx, cancel := context.WithTimeout(ctx, 3*LeaseTime)
+	ctx, cancel := context.WithTimeout(ctx, LeaseTime+LeaseTime/2)
 	defer cancel()
 	items, err := inbox.TakeInbox(ctx, decodeBudget/4)
 	if err != nil || len(items) == 0 {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/jmoiron/sqlx"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/haru/haru/tasks/email"
 )
@@ -15,11 +16,13 @@ import (
 // Store serves every storage port of package email.
 type Store struct {
 	db *sqlx.DB
+	// turning keeps a thousand lanes that wake at once from taking every connection from the claims.
+	turning *semaphore.Weighted
 }
 
 // New returns a Store on a migrated database.
 func New(db *sqlx.DB) *Store {
-	return &Store{db: db}
+	return &Store{db: db, turning: semaphore.NewWeighted(3)}
 }
 
 // Signer reads the secret that all pods sign with.
