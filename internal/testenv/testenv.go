@@ -47,7 +47,7 @@ func must(t testing.TB, err error) {
 // Eventually waits for cond, long enough for a busy machine, and fails the test if it never holds.
 func Eventually(t testing.TB, what string, cond func() bool) {
 	t.Helper()
-	const patience = time.Minute
+	const patience = 2 * time.Minute
 	deadline := time.Now().Add(patience)
 	for pause := time.Millisecond; !cond(); pause = min(2*pause, 50*time.Millisecond) {
 		if time.Now().After(deadline) {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/jmoiron/sqlx"
@@ -35,15 +36,17 @@ func (s *Store) Insert(ctx context.Context, mails []email.Mail, now time.Time, a
 }
 
 func (s *Store) insertOnce(ctx context.Context, mails []email.Mail, now time.Time, allOrNothing bool) (email.Inserted, error) {
-	if !allOrNothing {
-		return insert(ctx, s.db, mails, now)
+	args := acceptArgs(mails, now)
+	// Without keys there can be no conflict to undo.
+	if !allOrNothing || !slices.ContainsFunc(mails, func(m email.Mail) bool { return m.Key != "" }) {
+		return insert(ctx, s.db, mails, args)
 	}
 	tx, err := s.begin(ctx)
 	if err != nil {
 		return email.Inserted{}, err
 	}
 	defer func() { _ = tx.Rollback() }()
-	inserted, err := insert(ctx, tx, mails, now)
+	inserted, err := insert(ctx, tx, mails, args)
 	if err != nil {
 		return inserted, err
 	}
@@ -61,7 +64,7 @@ func (s *Store) begin(ctx context.Context) (*sqlx.Tx, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := tx.ExecContext(ctx, `SET LOCAL idle_in_transaction_session_timeout = '3s'`); err != nil {
+	if _, err := tx.ExecContext(ctx, `SET LOCAL idle_in_transaction_session_timeout = '5s'`); err != nil {
 		return nil, errors.Join(err, tx.Rollback())
 	}
 	return tx, nil
@@ -87,7 +90,8 @@ func (n *numbering[T]) of(value T) int {
 	return n.numbers[value]
 }
 
-func insert(ctx context.Context, db sqlx.QueryerContext, mails []email.Mail, now time.Time) (email.Inserted, error) {
+// acceptArgs are those of haru.accept.
+func acceptArgs(mails []email.Mail, now time.Time) []any {
 	var lanes numbering[email.LaneKey]
 	var bodies numbering[string]
 	laneNumbers := int4Array(mails, func(m *email.Mail) int { return lanes.of(m.Lane) })
@@ -97,10 +101,7 @@ func insert(ctx context.Context, db sqlx.QueryerContext, mails []email.Mail, now
 		}
 		return bodies.of(m.Content)
 	})
-	var ids pq.Int64Array
-	var fresh int
-	var wakes []byte
-	err := db.QueryRowxContext(ctx, `SELECT * FROM haru.accept($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)`,
+	return []any{
 		now, lanesJSON(lanes.values), textArray(bodies.values, itself), laneNumbers,
 		textArray(mails, func(m *email.Mail) string { return m.Key }),
 		textArray(mails, func(m *email.Mail) string { return m.To.Address }),
@@ -118,7 +119,15 @@ func insert(ctx context.Context, db sqlx.QueryerContext, mails []email.Mail, now
 		boolArray(mails, func(m *email.Mail) bool { return m.ResendUnknown }),
 		textArray(mails, func(m *email.Mail) string { return m.Guard.Schedule }),
 		textArray(mails, func(m *email.Mail) string { return m.Guard.Subject }),
-	).Scan(&ids, &fresh, &wakes)
+	}
+}
+
+func insert(ctx context.Context, db sqlx.QueryerContext, mails []email.Mail, args []any) (email.Inserted, error) {
+	var ids pq.Int64Array
+	var fresh int
+	var wakes []byte
+	err := db.QueryRowxContext(ctx, `SELECT * FROM haru.accept($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)`,
+		args...).Scan(&ids, &fresh, &wakes)
 	if err != nil {
 		return email.Inserted{}, err
 	}

@@ -142,7 +142,7 @@ func TestMailPastItsExpiryIsNotSent(t *testing.T) {
 
 func TestManyFailedMailsAreListedAndResentThroughTheGates(t *testing.T) {
 	const mails = 15_000
-	r := newRig(t, setup{at: friday, transport: "connections: 32"})
+	r := newRig(t, setup{heavy: true, at: friday, transport: "connections: 32"})
 	r.relay.SetHook(testrelay.Always(testrelay.AtRcpt, testrelay.Action{Reply: "554 5.7.1 not today"}))
 	r.worker()
 	first := r.send("a", mails, email.Message{})

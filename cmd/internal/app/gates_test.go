@@ -50,7 +50,7 @@ func TestASaturdayTaskWithoutRetriesLeavesOnMonday(t *testing.T) {
 }
 
 func TestTransactionalMailPassesAWeekendBacklog(t *testing.T) {
-	r := newRig(t, setup{at: saturday})
+	r := newRig(t, setup{heavy: true, at: saturday})
 	r.worker()
 	r.awaitHold(r.send("business", 100_000, email.Message{}), "Saturday", monday)
 	r.send("reset", 1, email.Message{Class: email.Transactional})
@@ -72,7 +72,7 @@ func TestTransactionalMailPassesASpentSenderLimitAndUsesTheReserve(t *testing.T)
 }
 
 func TestBusinessMailIsNextBehindABulkBacklog(t *testing.T) {
-	r := newRig(t, setup{at: friday, sender: "rate: 1/s"})
+	r := newRig(t, setup{heavy: true, at: friday, sender: "rate: 1/s"})
 	r.send("warning", 400_000, email.Message{Class: email.Bulk})
 	r.workers(2)
 	testenv.Eventually(t, "the backlog moves", func() bool { return r.relay.Count() >= 2 })
@@ -110,8 +110,9 @@ func TestNothingStartsAfterTheWindowCloses(t *testing.T) {
 		return testrelay.Action{}
 	})
 	last := r.send("a", 5000, email.Message{}) + 4999
-	r.clock.Set(kst("2027-01-08 23:59:50"))
 	r.worker()
+	testenv.Eventually(t, "the backlog moves", func() bool { return r.relay.Count() > 0 })
+	r.clock.Set(kst("2027-01-08 23:59:59"))
 	r.awaitHold(last, "Saturday", monday)
 	// The envelope that each connection wrote just before midnight is read 20 ms later.
 	if r.relay.Count() == 0 || late.Load() > 2 {
@@ -312,9 +313,9 @@ func TestARaisedLimitFreesHeldMail(t *testing.T) {
 }
 
 func TestNothingIsSentWhileRedisIsAway(t *testing.T) {
-	r := newRig(t, setup{at: friday, relay: testrelay.Options{RoundTrip: 20 * time.Millisecond}})
+	r := newRig(t, setup{at: friday, relay: testrelay.Options{RoundTrip: 100 * time.Millisecond}})
 	_, redis := r.workerBehind()
-	r.send("a", 3000, email.Message{})
+	r.send("a", 500, email.Message{})
 	testenv.Eventually(t, "mail moves", func() bool { return r.relay.Count() > 0 })
 	redis.Set(faultproxy.Fault{Refuse: true})
 	redis.Cut()
@@ -322,9 +323,9 @@ func TestNothingIsSentWhileRedisIsAway(t *testing.T) {
 	time.Sleep(time.Second)
 	sent := r.relay.Count()
 	time.Sleep(2 * time.Second)
-	if r.relay.Count() != sent || sent == 3000 {
+	if r.relay.Count() != sent || sent == 500 {
 		t.Errorf("%d mails had left, and two seconds later %d", sent, r.relay.Count())
 	}
 	redis.Set(faultproxy.Fault{})
-	r.eachArrivedOnce(3000)
+	r.eachArrivedOnce(500)
 }

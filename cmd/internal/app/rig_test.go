@@ -50,7 +50,9 @@ type setup struct {
 	at                string
 	transport, sender string
 	// more follows the senders in haru.yaml.
-	more  string
+	more string
+	// heavy tests run one at a time, before the others, which they would starve.
+	heavy bool
 	relay testrelay.Options
 }
 
@@ -67,7 +69,9 @@ type rig struct {
 
 func newRig(t *testing.T, s setup) *rig {
 	t.Helper()
-	t.Parallel()
+	if !s.heavy {
+		t.Parallel()
+	}
 	r := &rig{t: t, clock: testenv.NewClock(kst(s.at)), env: config.Env{
 		ConfigDir: t.TempDir(), AdminToken: adminToken, SendToken: sendToken, HTTPAddr: freeAddr(t), PublicAddr: freeAddr(t),
 		ShutdownTimeout: 10 * time.Second, DatabaseConnections: 6,
@@ -216,7 +220,11 @@ func (r *rig) count(query string, args ...any) (n int) {
 }
 
 func (r *rig) having(status email.Status) int {
-	return r.count(`SELECT count(*) FROM haru.messages WHERE status = $1`, status)
+	// The table, not the view: tests poll this with large backlogs.
+	if status == email.Queued || status == email.Sending {
+		return r.count(`SELECT count(*) FROM haru.deliveries WHERE status = 'queued' AND (claim <> 0) = $1`, status == email.Sending)
+	}
+	return r.count(`SELECT count(*) FROM haru.deliveries WHERE status = $1`, status)
 }
 
 func (r *rig) await(n int, status email.Status) {
