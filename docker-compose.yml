@@ -36,13 +36,14 @@ x-scheduler: &scheduler
   command: [scheduler]
   environment:
     <<: *servers
+    HARU_PUBLIC_ADDR: ":8082"
     HARU_ADMIN_TOKEN: ${HARU_ADMIN_TOKEN:-}
     HARU_SEND_TOKEN: ${HARU_SEND_TOKEN:-}
 
 services:
   scheduler:
     <<: *scheduler
-    ports: ["127.0.0.1:8080:8080"]
+    ports: ["127.0.0.1:8080:8080", "127.0.0.1:8082:8082"] # the second serves unsubscribe links
 
   scheduler-2:
     <<: *scheduler

@@ -1,4 +1,4 @@
-public_url: http://127.0.0.1:8080
+public_url: http://127.0.0.1:8082 # the scheduler's HARU_PUBLIC_ADDR
 transports:
   mailpit:
     smtp: smtp://mailpit:1025

@@ -1,3 +1,4 @@
+public_url: https://haru.example.com # the Ingress of Service haru-public
 transports:
   relay:
     smtp: smtp://haru:${SMTP_PASSWORD}@mail.example.com:587
