@@ -62,6 +62,7 @@ type Acceptor struct {
 func NewAcceptor(deps AcceptorDeps) *Acceptor {
 	a := &Acceptor{AcceptorDeps: deps, decoding: semaphore.NewWeighted(decodeBudget)}
 	a.small.insert, a.large.insert = a.insert, a.insert
+	a.small.wake, a.large.wake = a.wake, a.wake
 	return a
 }
 
@@ -165,14 +166,17 @@ func (a *Acceptor) record(ctx context.Context, mails []Mail, allOrNothing bool) 
 	return commits.add(ctx, mails, allOrNothing)
 }
 
-func (a *Acceptor) insert(ctx context.Context, mails []Mail, allOrNothing bool) ([]InsertedRow, error) {
+func (a *Acceptor) insert(ctx context.Context, mails []Mail, allOrNothing bool) (Inserted, error) {
 	// A connection that has fallen silent must not hold the decoding budget for long.
 	ctx, cancel := context.WithTimeout(ctx, LeaseTime+time.Duration(len(mails))*2*time.Millisecond)
 	defer cancel()
 	inserted, err := a.Intake.Insert(ctx, mails, a.Now(), allOrNothing)
 	if err != nil {
-		return nil, fmt.Errorf("record mail: %w", err)
+		return Inserted{}, fmt.Errorf("record mail: %w", err)
 	}
-	enqueueWakes(ctx, a.Waker, inserted.Wakes, a.Now, a.Log)
-	return inserted.Rows, nil
+	return inserted, nil
+}
+
+func (a *Acceptor) wake(ctx context.Context, wakes []Wake) {
+	enqueueWakes(ctx, a.Waker, wakes, a.Now, a.Log)
 }

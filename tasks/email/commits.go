@@ -20,7 +20,8 @@ const (
 
 // sharedCommits lets concurrent calls ride in one insert. Side by side they would only queue for their lanes' rows.
 type sharedCommits struct {
-	insert func(ctx context.Context, mails []Mail, allOrNothing bool) ([]InsertedRow, error)
+	insert func(ctx context.Context, mails []Mail, allOrNothing bool) (Inserted, error)
+	wake   func(ctx context.Context, wakes []Wake)
 
 	mu       sync.Mutex
 	waiting  []*rider
@@ -39,7 +40,9 @@ func (c *sharedCommits) add(ctx context.Context, mails []Mail, allOrNothing bool
 		return nil, nil
 	}
 	if allOrNothing && len(mails) > 1 {
-		return c.insert(ctx, mails, allOrNothing)
+		inserted, err := c.insert(ctx, mails, allOrNothing)
+		c.wake(ctx, inserted.Wakes)
+		return inserted.Rows, err
 	}
 	r := &rider{mails: mails, done: make(chan struct{})}
 	c.mu.Lock()
@@ -85,17 +88,26 @@ func (c *sharedCommits) commit(ctx context.Context, riders []*rider) {
 	for _, r := range riders {
 		mails = append(mails, r.mails...)
 	}
-	rows, err := c.insert(ctx, mails, false)
+	inserted, err := c.insert(ctx, mails, false)
 	if errors.Is(err, ErrUnstorable) && len(riders) > 1 {
 		for i := range riders {
 			c.commit(ctx, riders[i:i+1])
 		}
 		return
 	}
+	rows := inserted.Rows
 	for _, r := range riders {
 		if r.err = err; err == nil {
 			r.rows, rows = rows[:len(r.mails)], rows[len(r.mails):]
 		}
+	}
+	for _, r := range riders[1:] {
 		close(r.done)
 	}
+	// Waking a thousand lanes takes longer than the commit, and must not hold up the next one.
+	// One caller waits for it, so that its process does not end first.
+	go func() {
+		c.wake(ctx, inserted.Wakes)
+		close(riders[0].done)
+	}()
 }

@@ -150,7 +150,7 @@ func (c *courier) nextRound(now time.Time) (due time.Time, finished bool) {
 		}
 		a := t.account(turn.lane.LaneKey, turn.sender)
 		room, share := min(t.room(), c.roomOf(a, now)), t.width(a)*a.depth(now)*3/8
-		if room > 0 && (room >= share || unrecorded == 0 || turn.fresh) {
+		if room > 0 && (room >= share || unrecorded == 0) {
 			return now, false
 		}
 		t.enough = min(t.enough, len(t.finished)+max(1, share-room))

@@ -146,7 +146,6 @@ func (c *courier) applyGrant(b *bid, grant Grant, now time.Time) {
 	if b.turn == nil {
 		return
 	}
-	b.turn.fresh = false
 	until := now.Add(max(grant.Wait, minPace))
 	switch grant.Bound {
 	case BySenderRate:

@@ -22,7 +22,6 @@ type turn struct {
 	cursor Cursor
 	// expected is how many mails the lane is thought to have left, so that it asks for no more.
 	expected      int
-	fresh         bool
 	ends, invited time.Time
 	wait          wait
 }
@@ -38,7 +37,7 @@ type wait struct {
 func (c *courier) join(lane Lane, done chan Hold) {
 	t := &turn{
 		lane: &lane, sender: c.Settings.Senders[lane.Sender], done: done,
-		cursor: lane.Head, expected: lane.Waiting, fresh: true, ends: time.Now().Add(turnTime),
+		cursor: lane.Head, expected: lane.Waiting, ends: time.Now().Add(turnTime),
 	}
 	c.tray.mu.Lock()
 	defer c.tray.mu.Unlock()
