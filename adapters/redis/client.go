@@ -59,6 +59,10 @@ func newClient(rawURL string) (redis.UniversalClient, error) {
 		return nil, malformed
 	}
 	query.Set("context_timeout_enabled", "true")
+	if !query.Has("protocol") {
+		// With version 3, go-redis looks for pushed messages around every call.
+		query.Set("protocol", "2")
+	}
 	a := address{url: u, hosts: hosts, query: query}
 	if scheme == "rediss" {
 		if a.tls, err = a.takeTLS(); err != nil {

@@ -16,6 +16,9 @@ const (
 	largeFrom = 200
 	// linger lets a crowd gather. It is spent only after a commit that was shared, so a lone mail never waits.
 	linger = 5 * time.Millisecond
+	// backlogLinger takes its place after a crowd of tasks, whose senders are not waiting for the answer.
+	backlogLinger = 20 * time.Millisecond
+	crowd         = 8
 )
 
 // sharedCommits lets concurrent calls ride in one insert. Side by side they would only queue for their lanes' rows.
@@ -29,10 +32,11 @@ type sharedCommits struct {
 }
 
 type rider struct {
-	mails []Mail
-	rows  []InsertedRow
-	err   error
-	done  chan struct{}
+	mails         []Mail
+	answersCaller bool
+	rows          []InsertedRow
+	err           error
+	done          chan struct{}
 }
 
 func (c *sharedCommits) add(ctx context.Context, mails []Mail, allOrNothing bool) ([]InsertedRow, error) {
@@ -44,7 +48,7 @@ func (c *sharedCommits) add(ctx context.Context, mails []Mail, allOrNothing bool
 		c.wake(ctx, inserted.Wakes)
 		return inserted.Rows, err
 	}
-	r := &rider{mails: mails, done: make(chan struct{})}
+	r := &rider{mails: mails, answersCaller: allOrNothing, done: make(chan struct{})}
 	c.mu.Lock()
 	c.waiting = append(c.waiting, r)
 	if !c.flushing {
@@ -63,10 +67,18 @@ func (c *sharedCommits) add(ctx context.Context, mails []Mail, allOrNothing bool
 func (c *sharedCommits) flush(ctx context.Context) {
 	for riders := c.board(); len(riders) > 0; riders = c.board() {
 		c.commit(ctx, riders)
-		if len(riders) > 1 && len(riders[0].mails) < largeFrom {
-			time.Sleep(linger)
-		}
+		time.Sleep(lingerAfter(riders))
 	}
+}
+
+func lingerAfter(riders []*rider) time.Duration {
+	switch {
+	case len(riders) == 1 || len(riders[0].mails) >= largeFrom:
+		return 0
+	case len(riders) >= crowd && !slices.ContainsFunc(riders, func(r *rider) bool { return r.answersCaller }):
+		return backlogLinger
+	}
+	return linger
 }
 
 // board takes the next riders, or ends the flush if there are none.
