@@ -22,11 +22,18 @@ type InboxItem struct {
 	Refusals Refusals
 }
 
+// Drain is called once a second, and keeps looking for most of that second.
+const (
+	watchFor   = 700 * time.Millisecond
+	watchEvery = 100 * time.Millisecond
+)
+
 // Drain accepts what applications have committed to the inbox, until it is empty.
 // A payload that is taken twice, after a crash, adds nothing the second time.
 func (a *Acceptor) Drain(ctx context.Context, inbox Inbox) error {
-	for {
-		if n, err := a.drainSome(ctx, inbox); err != nil || n == 0 {
+	for began := time.Now(); ; {
+		n, err := a.drainSome(ctx, inbox)
+		if err != nil || n == 0 && (time.Since(began) >= watchFor || !sleep(ctx, watchEvery)) {
 			return err
 		}
 	}
