@@ -21,9 +21,16 @@ const (
 func purge() Scenario {
 	return Scenario{
 		Name: "purge", Size: 400_000, Rounds: 3,
-		About:   "Deleting %s rows, scattered over five times as many, with no pause. haru is timed from the request to start it.",
-		Entries: []Entry{{"haru", purgeByJob}, {"delete", purgeByDelete}},
-		Targets: []report.Target{{Of: "haru", Metric: metric(seconds), Against: []string{"delete"}, AtMost: 1.5}},
+		About: "Deleting %s rows, scattered over five times as many, with no pause, without and with an index on the column. " +
+			"haru is timed from the request to start it.",
+		Entries: []Entry{
+			{"haru", purgeByJob(seedProducts)}, {"delete", purgeByDelete(seedProducts)},
+			{"haru-indexed", purgeByJob(seedIndexedProducts)}, {"delete-indexed", purgeByDelete(seedIndexedProducts)},
+		},
+		Targets: []report.Target{
+			{Of: "haru", Metric: metric(seconds), Against: []string{"delete"}, AtMost: 1.5},
+			{Of: "haru-indexed", Metric: metric(seconds), Against: []string{"delete-indexed"}, AtMost: 1.5},
+		},
 	}
 }
 
@@ -42,6 +49,13 @@ func seedProducts(t *rig.Trial) error {
 		       CASE WHEN n %% %d = 0 THEN now() - interval '30 days' END AS deleted_at
 		FROM (SELECT generate_series(1, %d)) AS numbers (n)`, productsPerExpired, t.Size*productsPerExpired),
 		"ALTER TABLE products ADD PRIMARY KEY (id)", "VACUUM ANALYZE products")
+}
+
+func seedIndexedProducts(t *rig.Trial) error {
+	if err := seedProducts(t); err != nil {
+		return err
+	}
+	return t.Exec("CREATE INDEX ON products (deleted_at)")
 }
 
 func checkProducts(t *rig.Trial) error {
@@ -74,20 +88,24 @@ func rowFigures(t *rig.Trial, usage rig.Usage) report.Sample {
 	}, costs(usage, t.Size, "row")...)
 }
 
-func purgeByJob(t *rig.Trial, s *sink.Sink) (report.Sample, error) {
-	if err := seedProducts(t); err != nil {
-		return nil, err
+func purgeByJob(seed func(*rig.Trial) error) Measure {
+	return func(t *rig.Trial, s *sink.Sink) (report.Sample, error) {
+		if err := seed(t); err != nil {
+			return nil, err
+		}
+		sample, err := timeJob(t, s, withJob("purge", `, "pause": "0s"`), "purge")
+		return sample, errors.Join(err, checkProducts(t))
 	}
-	sample, err := timeJob(t, s, withJob("purge", `, "pause": "0s"`), "purge")
-	return sample, errors.Join(err, checkProducts(t))
 }
 
-func purgeByDelete(t *rig.Trial, _ *sink.Sink) (report.Sample, error) {
-	if err := seedProducts(t); err != nil {
-		return nil, err
+func purgeByDelete(seed func(*rig.Trial) error) Measure {
+	return func(t *rig.Trial, _ *sink.Sink) (report.Sample, error) {
+		if err := seed(t); err != nil {
+			return nil, err
+		}
+		usage, err := t.Measure(func() error { return t.Exec("DELETE FROM " + expiredProducts) })
+		return rowFigures(t, usage), errors.Join(err, checkProducts(t))
 	}
-	usage, err := t.Measure(func() error { return t.Exec("DELETE FROM " + expiredProducts) })
-	return rowFigures(t, usage), errors.Join(err, checkProducts(t))
 }
 
 func writing(purging bool) Measure {
