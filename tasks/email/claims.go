@@ -81,6 +81,8 @@ type Claim struct {
 	// Next is where to go on, if Mails is not empty.
 	Next Cursor
 	Stop Stop
+	// Waiting counts the lane's mail that is queued or being sent, this claim's too.
+	Waiting int
 }
 
 // Stop says why a lane has no more to give for now. It is empty if the lane goes on.

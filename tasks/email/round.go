@@ -136,7 +136,7 @@ func (c *courier) advance(ctx context.Context, b bid, claim Claim, wall time.Tim
 		if len(claim.Mails) > 0 {
 			t.cursor = claim.Next
 		}
-		t.expected -= len(claim.Mails)
+		t.expected = claim.Waiting - len(claim.Mails)
 		c.toBack(t)
 		if t.done != nil && b.bound == Unbound && time.Since(t.invited) >= inviteEvery {
 			t.invited = time.Now()
@@ -147,7 +147,7 @@ func (c *courier) advance(ctx context.Context, b bid, claim Claim, wall time.Tim
 
 // invite asks the other workers to help with a lane that has more mail than this one can take.
 func (c *courier) invite(ctx context.Context, t *turn) {
-	if t.expected >= 0 && t.expected < c.limits.Connections {
+	if t.expected < c.limits.Connections {
 		return
 	}
 	lane := *t.lane

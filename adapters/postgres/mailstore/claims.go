@@ -32,6 +32,7 @@ type exchangeAnswer struct {
 		IDs                     []int64
 		Attempts, Interruptions []int
 		Next                    email.Cursor
+		Waiting                 int
 	}
 }
 
@@ -65,7 +66,7 @@ func (s *Store) Exchange(ctx context.Context, x email.Exchange) (email.Answer, e
 	answer := email.Answer{Epoch: got.Epoch, Wakes: got.Wakes, Claims: make([]email.Claim, len(got.Claims))}
 	var mails []*email.Claimed
 	for i, claim := range got.Claims {
-		answer.Claims[i] = email.Claim{Stop: claim.Stop, Next: claim.Next, Mails: make([]email.Claimed, len(claim.IDs))}
+		answer.Claims[i] = email.Claim{Stop: claim.Stop, Next: claim.Next, Waiting: claim.Waiting, Mails: make([]email.Claimed, len(claim.IDs))}
 		for n, id := range claim.IDs {
 			answer.Claims[i].Mails[n] = email.Claimed{ID: id, Attempts: claim.Attempts[n], Interruptions: claim.Interruptions[n]}
 			mails = append(mails, &answer.Claims[i].Mails[n])

@@ -338,7 +338,7 @@ BEGIN
                 haru.charge(p_day, 'transport', p_transport, p_ask.rank, taken, stop = 'transport_limit');
     END IF;
     RETURN json_build_object('stop', stop, 'ids', claimed.ids, 'attempts', claimed.attempts,
-        'interruptions', claimed.interruptions,
+        'interruptions', claimed.interruptions, 'waiting', (SELECT waiting FROM haru.lanes WHERE id = p_ask.lane),
         'next', json_build_object('due', claimed.last_due, 'id', claimed.ids[taken] + 1));
 END $$;
 
