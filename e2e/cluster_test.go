@@ -123,7 +123,19 @@ func (c *cluster) start(programs ...string) {
 }
 
 func (c *cluster) get(p *pod, path string) (status int, body string) {
-	request, err := http.NewRequest(http.MethodGet, "http://"+p.addr+path, nil)
+	return c.call(p, http.MethodGet, path, "")
+}
+
+// post calls the first pod, which must answer with the given status.
+func (c *cluster) post(path string, want int, payload string) {
+	c.Helper()
+	if status, body := c.call(c.pods[0], http.MethodPost, path, payload); status != want {
+		c.Fatalf("%s: got %d, want %d: %s", path, status, want, body)
+	}
+}
+
+func (c *cluster) call(p *pod, method, path, payload string) (status int, body string) {
+	request, err := http.NewRequest(method, "http://"+p.addr+path, strings.NewReader(payload))
 	c.check(err)
 	request.Header.Set("Authorization", "Bearer "+adminToken)
 	response, err := http.DefaultClient.Do(request)
