@@ -67,7 +67,7 @@ func (j journal) ended(ctx context.Context, totals datajob.Totals, err error) er
 		run.Event("batch_permanent_delete_failed", "error_message", err.Error(), "retry_count", run.Retries)
 	}
 	if status != "failed" || scheduling.IsPermanent(err) || run.Retries >= run.MaxRetries {
-		run.Log.Info("purge finished", "job", j.settings.LogName, "startedAt", run.StartedAt, "completedAt", now,
+		run.Log.Info("purge finished", "job", j.settings.LogName, "startedAt", run.StartedAt, "completedAt", now.In(run.StartedAt.Location()),
 			"status", status, "totalDeleted", totals.Rows, "batchCount", totals.Batches, "duration", duration)
 	}
 	return err
