@@ -1,7 +1,6 @@
 package domain
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -16,7 +15,7 @@ const maxCalendarName = 64
 type CalendarSpec struct {
 	// Country is the ISO code whose holidays apply. Empty means no holidays.
 	Country string `json:"country,omitempty" yaml:"country"`
-	// Timezone is an IANA name. With no country it defaults to Asia/Seoul.
+	// Timezone is an IANA name. With no country it defaults to the zone given to NewCalendars.
 	Timezone string `json:"timezone,omitempty" yaml:"timezone"`
 	// Workdays are English day names, short or in full. Nil means Monday to Friday.
 	Workdays []string `json:"workdays,omitempty" yaml:"workdays"`
@@ -30,11 +29,11 @@ type CalendarSpec struct {
 }
 
 // build's errors continue the path calendars.NAME, so they start with ".key:" or ":".
-func (s CalendarSpec) build(name string, all Calendars) (Calendar, error) {
+func (s CalendarSpec) build(name string, all Calendars, zone *time.Location) (Calendar, error) {
 	if err := checkCalendarName(name); err != nil {
 		return Calendar{}, fmt.Errorf(": %w", err)
 	}
-	calendar, err := s.base(name, all)
+	calendar, err := s.base(name, all, zone)
 	if err != nil {
 		return Calendar{}, fmt.Errorf(".country: %w", err)
 	}
@@ -68,14 +67,14 @@ func checkCalendarName(name string) error {
 }
 
 // base returns the calendar that the spec's other fields then change.
-func (s CalendarSpec) base(name string, all Calendars) (Calendar, error) {
+func (s CalendarSpec) base(name string, all Calendars, zone *time.Location) (Calendar, error) {
 	switch {
 	case IsCountry(name) && s.Country != "" && !strings.EqualFold(s.Country, name):
 		return Calendar{}, fmt.Errorf("%s is itself a country's code, so it cannot follow %s; rename the calendar", name, s.Country)
 	case IsCountry(name):
 		return all.Lookup(name)
 	case s.Country == "":
-		return weekdayCalendar(name, nil), nil
+		return weekdayCalendar(name, zone), nil
 	case !IsCountry(s.Country):
 		return Calendar{}, fmt.Errorf("%q is not built in; use one of %s, or leave it out and list the holidays under closed",
 			s.Country, strings.Join(countryCodes(), ", "))
@@ -87,13 +86,12 @@ func (s CalendarSpec) base(name string, all Calendars) (Calendar, error) {
 }
 
 func (s CalendarSpec) applyTimezone(c *Calendar) (err error) {
-	if s.Timezone == "" && c.zone != nil {
+	if s.Timezone == "" {
 		return nil
 	}
-	name := cmp.Or(s.Timezone, koreaZone)
 	// "Local" would let pods disagree.
-	if c.zone, err = time.LoadLocation(name); err != nil || name == "Local" {
-		return fmt.Errorf("%q is not a time zone; use an IANA name such as Asia/Seoul", name)
+	if c.zone, err = time.LoadLocation(s.Timezone); err != nil || s.Timezone == "Local" {
+		return fmt.Errorf("%q is not a time zone; use an IANA name such as Asia/Seoul", s.Timezone)
 	}
 	return nil
 }

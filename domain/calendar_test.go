@@ -20,7 +20,7 @@ type calendarSpecs = map[string]domain.CalendarSpec
 type fataler interface{ Fatal(...any) }
 
 func lookupCalendar(t fataler, name string, specs calendarSpecs, changes ...domain.DayChange) domain.Calendar {
-	all, err := domain.NewCalendars(specs)
+	all, err := domain.NewCalendars(specs, time.FixedZone("KST", 9*60*60))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -176,7 +176,7 @@ func TestTheNearestWordOnADayWins(t *testing.T) {
 
 func TestChangesCanBeUndoneAndLeaveTheOriginalAlone(t *testing.T) {
 	monday := calendarDate(t, "2027-01-11")
-	base, _ := domain.NewCalendars(nil)
+	base, _ := domain.NewCalendars(nil, time.UTC)
 	closed := base.WithChanges([]domain.DayChange{{Calendar: "KR", Date: monday}})
 	for i, all := range []domain.Calendars{closed, base, closed.WithChanges(nil)} {
 		if kr, _ := all.Lookup("KR"); kr.IsBusinessDay(monday) != (i > 0) {
@@ -230,7 +230,7 @@ func TestBadCalendarsAreRefusedByKey(t *testing.T) {
 		`calendars.a b: give it a name`:             {"a b": {}},
 		`calendars.A and calendars.a differ`:        {"a": {}, "A": {}},
 	} {
-		if _, err := domain.NewCalendars(specs); !errors.Is(err, domain.ErrInvalidCalendar) || !strings.Contains(err.Error(), want) {
+		if _, err := domain.NewCalendars(specs, time.UTC); !errors.Is(err, domain.ErrInvalidCalendar) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}

@@ -29,7 +29,8 @@ type Calendars struct {
 
 // NewCalendars checks a company's own calendars and sets them beside the built-in ones.
 // A spec named after a country changes that country's defaults, also for calendars built on it.
-func NewCalendars(specs map[string]CalendarSpec) (Calendars, error) {
+// zone is for the specs that name neither a time zone nor a country.
+func NewCalendars(specs map[string]CalendarSpec, zone *time.Location) (Calendars, error) {
 	all := Calendars{byName: make(map[string]func() (Calendar, error), len(countries)+len(specs))}
 	for code := range countries {
 		// Most processes use one country, so none is loaded before it is asked for.
@@ -53,7 +54,7 @@ func NewCalendars(specs map[string]CalendarSpec) (Calendars, error) {
 	}
 	// Countries go first, as the others build on them.
 	for _, name := range slices.Concat(overrides, all.own) {
-		calendar, err := specs[name].build(name, all)
+		calendar, err := specs[name].build(name, all, zone)
 		if err != nil {
 			return Calendars{}, fmt.Errorf("%w: calendars.%s%w", ErrInvalidCalendar, name, err)
 		}

@@ -151,7 +151,7 @@ func FuzzParseCron(f *testing.F) {
 }
 
 func TestTimetable(t *testing.T) {
-	calendars, _ := domain.NewCalendars(nil)
+	calendars, _ := domain.NewCalendars(nil, time.UTC)
 	korea, err := calendars.Lookup("KR")
 	if err != nil {
 		t.Fatal(err)

@@ -56,7 +56,7 @@ func LoadFile(dir string) (File, error) {
 			Transports: map[string]email.TransportLimits{},
 		},
 	}
-	calendars, specs := readCalendars(root.get("calendars"))
+	calendars, specs := readCalendars(root.get("calendars"), file.Mail.Zone)
 	transports, senders := root.get("transports"), root.get("senders")
 	for _, name := range transports.names() {
 		file.Transports[name], file.Mail.Transports[name] = readTransport(transports.get(name), dir)
@@ -82,7 +82,7 @@ func LoadCalendars(dir string) (domain.Calendars, *time.Location, error) {
 		return domain.Calendars{}, nil, err
 	}
 	zone := readZone(root)
-	calendars, _ := readCalendars(root.get("calendars"))
+	calendars, _ := readCalendars(root.get("calendars"), zone)
 	if err := root.report(path); err != nil {
 		return domain.Calendars{}, nil, err
 	}
@@ -143,7 +143,7 @@ func readZone(root setting) *time.Location {
 }
 
 // readCalendars returns nil calendars after a mistake.
-func readCalendars(s setting) (*domain.Calendars, map[string]domain.CalendarSpec) {
+func readCalendars(s setting, zone *time.Location) (*domain.Calendars, map[string]domain.CalendarSpec) {
 	specs := map[string]domain.CalendarSpec{}
 	for _, name := range s.keys() {
 		c := s.get(name)
@@ -158,7 +158,7 @@ func readCalendars(s setting) (*domain.Calendars, map[string]domain.CalendarSpec
 			Open:     list(c.get("open"), parseText),
 		}
 	}
-	calendars, err := domain.NewCalendars(specs)
+	calendars, err := domain.NewCalendars(specs, zone)
 	if err == nil {
 		return &calendars, specs
 	}

@@ -212,3 +212,18 @@ func TestADamagedFileIsRefusedByNameOrStaysConsistent(t *testing.T) {
 		}
 	})
 }
+
+func TestACalendarWithoutAZoneTakesItsCountrysOrTheFiles(t *testing.T) {
+	file := load(t, `
+timezone: Europe/Berlin
+calendars:
+  plain: {hours: "09:00-18:00"}
+  korean: {country: KR}
+  named: {timezone: Asia/Tokyo}
+`)
+	for name, want := range map[string]string{"plain": "Europe/Berlin", "korean": "Asia/Seoul", "named": "Asia/Tokyo"} {
+		calendar, err := file.Mail.Calendars.Lookup(name)
+		equal(t, err, nil)
+		equal(t, calendar.Zone().String(), want)
+	}
+}

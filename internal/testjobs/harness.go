@@ -82,7 +82,7 @@ func Timetables(t testing.TB) scheduling.Timetables {
 	t.Helper()
 	zone, err := time.LoadLocation("Asia/Seoul")
 	must(t, err)
-	calendars, err := domain.NewCalendars(nil)
+	calendars, err := domain.NewCalendars(nil, zone)
 	must(t, err)
 	return scheduling.Timetables{Zone: zone, Calendars: calendars}
 }
