@@ -1,6 +1,8 @@
 package scheduling
 
 import (
+	"crypto/rand"
+	"encoding/hex"
 	"encoding/json"
 	"time"
 )
@@ -64,6 +66,16 @@ type RunRecord struct {
 	Crashes int `json:"-"`
 	// Overdue is set once operators have been told that no worker takes the run.
 	Overdue bool `json:"-"`
+}
+
+func newRun(schedule Schedule, now time.Time) RunRecord {
+	return RunRecord{ID: newID(), ScheduleID: schedule.ID, Spec: schedule.Spec, Status: RunPending, ScheduledAt: now, CreatedAt: now}
+}
+
+func newID() string {
+	var id [16]byte
+	rand.Read(id[:])
+	return hex.EncodeToString(id[:])
 }
 
 // RunDetail is the bulky part of a run's record.

@@ -2,25 +2,9 @@ package scheduling
 
 import (
 	"context"
-	"crypto/rand"
-	"database/sql"
-	"encoding/hex"
 	"fmt"
-	"log/slog"
 	"time"
 )
-
-// Setup is what every part of scheduling is built from.
-type Setup struct {
-	Catalog    *Catalog
-	Timetables Timetables
-	// Now decides which ticks are due, so replicas should share one: the database's.
-	Now func() time.Time
-	Log *slog.Logger
-	// DB and Ports are handed to jobs; see [Env].
-	DB    *sql.DB
-	Ports []any
-}
 
 // ScheduleStore is the record as operators use it. Each change is stored together
 // with its audit record. Errors wrap ErrNotFound, ErrStale and ErrRunning.
@@ -45,19 +29,6 @@ type ScheduleStore interface {
 	DeleteRun(ctx context.Context, id string, audit AuditRecord) error
 	Audit(ctx context.Context, page Page) (records []AuditRecord, total int, err error)
 	Stats(ctx context.Context) ([]Stats, error)
-}
-
-// Dispatch tells workers of a pending run.
-type Dispatch struct {
-	RunID, ScheduleID string
-	// Claims is the run's count when it was dispatched. A dispatch is void once that has moved on.
-	Claims int
-	Target string
-}
-
-// Dispatcher carries dispatches to workers. It may lose or repeat them.
-type Dispatcher interface {
-	Dispatch(ctx context.Context, dispatch Dispatch) error
 }
 
 // Service is what the admin API, the dashboard and the CLI call. An actor says,
@@ -181,67 +152,10 @@ func (s *Service) Delete(ctx context.Context, actor, id string) error {
 	return s.store.DeleteSchedule(ctx, s.audit(actor, "delete", id, schedule.Name))
 }
 
-// Start hands a run to the workers and returns at once; follow it with [Service.Run].
-// A disabled schedule can only be given a dry run.
-func (s *Service) Start(ctx context.Context, actor, id string, dryRun bool) (RunRecord, error) {
-	schedule, err := s.store.Schedule(ctx, id)
-	if err != nil {
-		return RunRecord{}, err
-	}
-	if !schedule.Enabled && !dryRun {
-		return RunRecord{}, fmt.Errorf("schedule %s is %w; enable it first, or try a dry run", id, ErrDisabled)
-	}
-	run := newRun(schedule, s.setup.Now())
-	audit := s.audit(actor, "start", id, run.ID)
-	run.StartedBy, run.DryRun = audit.Actor, dryRun
-	if dryRun {
-		audit.Action, run.Spec.MaxRetries = "dry-run", 0
-	}
-	if err := s.store.StartRun(ctx, run, audit); err != nil {
-		return RunRecord{}, err
-	}
-	if err := s.dispatcher.Dispatch(ctx, run.dispatch()); err != nil {
-		s.setup.Log.Warn("the run is recorded and will be dispatched again", "schedule", id, "run_id", run.ID, "error", err)
-	}
-	return run, nil
-}
-
-// Stop ends the schedule's run, on whichever worker, with no retry. An idle schedule is no error.
-func (s *Service) Stop(ctx context.Context, actor, id string) error {
-	schedule, err := s.store.Schedule(ctx, id)
-	if err != nil {
-		return err
-	}
-	return s.store.StopRun(ctx, s.audit(actor, "stop", id, schedule.ActiveRunID))
-}
-
-// Runs returns a page of the history, newest first and without Detail, and how many runs match.
-func (s *Service) Runs(ctx context.Context, filter RunFilter, page Page) ([]RunRecord, int, error) {
-	return s.store.Runs(ctx, filter, page)
-}
-
-// Run returns one run with its Detail.
-func (s *Service) Run(ctx context.Context, id string) (RunRecord, error) { return s.store.Run(ctx, id) }
-
-// DeleteRun removes a finished run from the history.
-func (s *Service) DeleteRun(ctx context.Context, actor, id string) error {
-	run, err := s.store.Run(ctx, id)
-	if err != nil {
-		return err
-	}
-	if !run.Status.Finished() {
-		return fmt.Errorf("run %s is %w; stop it first", id, ErrRunning)
-	}
-	return s.store.DeleteRun(ctx, id, s.audit(actor, "delete-run", run.ScheduleID, id))
-}
-
 // Audit returns a page of audit records, newest first, and how many there are.
 func (s *Service) Audit(ctx context.Context, page Page) ([]AuditRecord, int, error) {
 	return s.store.Audit(ctx, page)
 }
-
-// Stats returns each schedule's last success and duration.
-func (s *Service) Stats(ctx context.Context) ([]Stats, error) { return s.store.Stats(ctx) }
 
 func (s *Service) audit(actor, action, scheduleID, detail string) AuditRecord {
 	if actor == "" {
@@ -251,17 +165,3 @@ func (s *Service) audit(actor, action, scheduleID, detail string) AuditRecord {
 }
 
 func invalid(err error) error { return fmt.Errorf("%w schedule: %w", ErrInvalid, err) }
-
-func newID() string {
-	var id [16]byte
-	rand.Read(id[:])
-	return hex.EncodeToString(id[:])
-}
-
-func newRun(schedule Schedule, now time.Time) RunRecord {
-	return RunRecord{ID: newID(), ScheduleID: schedule.ID, Spec: schedule.Spec, Status: RunPending, ScheduledAt: now, CreatedAt: now}
-}
-
-func (r RunRecord) dispatch() Dispatch {
-	return Dispatch{RunID: r.ID, ScheduleID: r.ScheduleID, Claims: r.Claims, Target: r.Spec.Target}
-}
