@@ -60,15 +60,22 @@ func LoadEnv() (Env, error) {
 }
 
 // RequireServers says which of the two server URLs is missing.
-func (e Env) RequireServers() error {
-	var errs []error
+func (e Env) RequireServers() error { return errors.Join(e.RequireDatabase(), e.RequireRedis()) }
+
+// RequireDatabase fails if HARU_DATABASE_URL is missing.
+func (e Env) RequireDatabase() error {
 	if e.DatabaseURL == "" {
-		errs = append(errs, errors.New("HARU_DATABASE_URL is not set; set it to postgres://user:password@host:5432/database, or try `haru dev`"))
+		return errors.New("HARU_DATABASE_URL is not set; set it to postgres://user:password@host:5432/database, or try `haru dev`")
 	}
+	return nil
+}
+
+// RequireRedis fails if HARU_REDIS_URL is missing.
+func (e Env) RequireRedis() error {
 	if e.RedisURL == "" {
-		errs = append(errs, errors.New("HARU_REDIS_URL is not set; set it to redis://:password@host:6379, or try `haru dev`"))
+		return errors.New("HARU_REDIS_URL is not set; set it to redis://:password@host:6379, or try `haru dev`")
 	}
-	return errors.Join(errs...)
+	return nil
 }
 
 type envReader struct {

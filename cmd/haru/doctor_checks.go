@@ -113,7 +113,7 @@ func checkClock(f *findings, server string, read func() (time.Time, error)) {
 }
 
 func checkRedis(ctx context.Context, env config.Env, f *findings) {
-	if err := (config.Env{DatabaseURL: "not needed", RedisURL: env.RedisURL}).RequireServers(); err != nil {
+	if err := env.RequireRedis(); err != nil {
 		f.judge("Redis", err, "", "")
 		return
 	}

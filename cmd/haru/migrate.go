@@ -31,7 +31,7 @@ func (migrateCmd) Run(ctx context.Context, c *console) error {
 
 // openDatabase is for commands that need neither Redis nor haru.yaml.
 func openDatabase(ctx context.Context, env config.Env) (*sqlx.DB, error) {
-	if err := (config.Env{DatabaseURL: env.DatabaseURL, RedisURL: "not needed"}).RequireServers(); err != nil {
+	if err := env.RequireDatabase(); err != nil {
 		return nil, err
 	}
 	db, err := postgres.Open(ctx, env.DatabaseURL, 2)
