@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/hibiken/asynq"
 	"github.com/redis/go-redis/v9"
@@ -37,15 +38,11 @@ func NewArchive(rdb redis.UniversalClient, acceptor Acceptor, log *slog.Logger) 
 
 // TakeBack looks at what was archived since its last call.
 func (a *Archive) TakeBack(ctx context.Context) error {
-	// The scores come from the workers' clocks, so each look overlaps the last.
-	const overlap = 600
 	if !a.mu.TryLock() {
 		return nil
 	}
 	defer a.mu.Unlock()
-	tasks, err := a.redis.ZRangeArgsWithScores(ctx, redis.ZRangeArgs{
-		Key: archiveKey, ByScore: true, Start: strconv.FormatFloat(a.since-overlap, 'f', 0, 64), Stop: "+inf",
-	}).Result()
+	tasks, err := a.recent(ctx)
 	if err != nil {
 		return fmt.Errorf("read the archive: %w", err)
 	}
@@ -61,6 +58,17 @@ func (a *Archive) TakeBack(ctx context.Context) error {
 	}
 	a.judged, a.since = judged, since
 	return nil
+}
+
+func (a *Archive) recent(ctx context.Context) ([]redis.Z, error) {
+	// A silent connection must not keep this worker's next looks out.
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	// The scores come from the workers' clocks, so each look overlaps the last.
+	const overlapSeconds = 600
+	return a.redis.ZRangeArgsWithScores(ctx, redis.ZRangeArgs{
+		Key: archiveKey, ByScore: true, Start: strconv.FormatFloat(a.since-overlapSeconds, 'f', 0, 64), Stop: "+inf",
+	}).Result()
 }
 
 func (a *Archive) takeBack(ctx context.Context, id string) error {
