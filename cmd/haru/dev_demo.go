@@ -60,11 +60,15 @@ func loadDemoTables(ctx context.Context, a *app.App) error {
 	if _, err := a.DB.ExecContext(ctx, demoTables); err != nil {
 		return err
 	}
+	restockDemo(ctx, a)
+	return nil
+}
+
+func restockDemo(ctx context.Context, a *app.App) {
 	// The user may have given the table another shape.
 	if _, err := a.DB.ExecContext(ctx, demoRestock); err != nil {
 		a.Log.WarnContext(ctx, "the demo's products were not restocked", "error", err)
 	}
-	return nil
 }
 
 // showDemo does the main job for real and prints the first screen. A step that edited settings break is shown, and is not fatal.
@@ -91,6 +95,8 @@ func showDemo(ctx context.Context, c *console, a *app.App, state devfolder.State
 	if ctx.Err() != nil {
 		return
 	}
+	// The first screen suggests a dry run of the purge, which should find something.
+	restockDemo(ctx, a)
 	var t table
 	for i, step := range steps {
 		t.add(step.name, results[i])
