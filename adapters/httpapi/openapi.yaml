@@ -33,6 +33,7 @@ paths:
                   messages: {type: array, items: {$ref: "#/components/schemas/Receipt"}}
         "400": {$ref: "#/components/responses/Error"}
         "401": {$ref: "#/components/responses/Error"}
+        "408": {$ref: "#/components/responses/Error"}
         "409": {$ref: "#/components/responses/Error"}
         "413": {$ref: "#/components/responses/Error"}
         "503": {$ref: "#/components/responses/Error"}
@@ -80,6 +81,7 @@ paths:
                   reports: {type: integer}
                   applied: {type: integer}
         "401": {$ref: "#/components/responses/Error"}
+        "408": {$ref: "#/components/responses/Error"}
         "503": {$ref: "#/components/responses/Error"}
   /api/v1/openapi.yaml:
     get:
@@ -111,6 +113,7 @@ paths:
         "400": {$ref: "#/components/responses/Error"}
         "401": {$ref: "#/components/responses/Error"}
         "403": {$ref: "#/components/responses/Error"}
+        "408": {$ref: "#/components/responses/Error"}
         "503": {$ref: "#/components/responses/Error"}
     delete:
       summary: Give a day back to its calendar's rules

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"os"
 
 	"github.com/haru/haru/tasks/email"
 )
@@ -40,6 +41,9 @@ func (a *API) fail(w http.ResponseWriter, r *http.Request, err error) {
 	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		body.Error = fmt.Sprintf("the request body is larger than %d KiB", tooLarge.Limit>>10)
 	}
+	if status == http.StatusRequestTimeout {
+		body.Error = "the request body stopped coming or came too slowly; send it again"
+	}
 	if status == http.StatusServiceUnavailable {
 		w.Header().Set("Retry-After", "1")
 	}
@@ -59,6 +63,8 @@ func statusOf(err error) int {
 		return known.status
 	case errors.Is(err, email.ErrTooLarge), errors.As(err, new(*http.MaxBytesError)):
 		return http.StatusRequestEntityTooLarge
+	case errors.As(err, new(unreadable)) && errors.Is(err, os.ErrDeadlineExceeded):
+		return http.StatusRequestTimeout
 	case errors.Is(err, email.ErrKeyConflict):
 		return http.StatusConflict
 	case errors.Is(err, email.ErrInvalid), errors.Is(err, email.ErrBadRequest), errors.Is(err, email.ErrUnstorable), errors.As(err, new(unreadable)):

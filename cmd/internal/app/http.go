@@ -17,8 +17,8 @@ func (a *App) listen(ctx context.Context, variable, addr string, handler http.Ha
 		return nil, fmt.Errorf("%s: %w", variable, err)
 	}
 	server := &http.Server{
-		Handler: handler, ErrorLog: slog.NewLogLogger(a.Log.Handler(), slog.LevelDebug), MaxHeaderBytes: 64 << 10,
-		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, WriteTimeout: 2 * time.Minute, IdleTimeout: 2 * time.Minute,
+		Handler: withBodyDeadlines(handler), ErrorLog: slog.NewLogLogger(a.Log.Handler(), slog.LevelDebug), MaxHeaderBytes: 64 << 10,
+		ReadHeaderTimeout: 10 * time.Second, WriteTimeout: 2 * time.Minute, IdleTimeout: 2 * time.Minute,
 	}
 	go func() {
 		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
