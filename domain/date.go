@@ -22,7 +22,8 @@ func DateOf(t time.Time, zone *time.Location) Date {
 // ParseDate reads a date such as 2027-08-02.
 func ParseDate(text string) (Date, error) {
 	t, err := time.Parse(time.DateOnly, text)
-	if err != nil {
+	// PostgreSQL has no year 0.
+	if err != nil || t.Year() == 0 {
 		return Date{}, fmt.Errorf("%q is not a date; write year, month and day, as in 2027-08-02", text)
 	}
 	return DateOf(t, time.UTC), nil

@@ -5,8 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
+	"strings"
 
 	"github.com/haru/haru/tasks/email"
 )
@@ -56,12 +58,31 @@ func readRest(start []byte, rest io.Reader, length int64) ([]byte, error) {
 // readJSON decodes a small body strictly. An empty one leaves the zero value.
 func readJSON[T any](a *API, w http.ResponseWriter, r *http.Request) (value T, err error) {
 	err = a.withBody(w, r, 1<<20, func(_ context.Context, body []byte) error {
-		decoder := json.NewDecoder(bytes.NewReader(body))
-		decoder.DisallowUnknownFields()
-		if err := decoder.Decode(&value); err != nil && !errors.Is(err, io.EOF) {
+		if err := decodeObject(body, &value); err != nil {
 			return problem{http.StatusBadRequest, err.Error()}
 		}
 		return nil
 	})
 	return value, err
+}
+
+func decodeObject[T any](body []byte, into *T) error {
+	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(body, []byte("\ufeff"))))
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(into)
+	wrong, isWrongType := errors.AsType[*json.UnmarshalTypeError](err)
+	switch {
+	case errors.Is(err, io.EOF):
+		return nil
+	case isWrongType && wrong.Field != "":
+		return fmt.Errorf("%s must be a %s, not a JSON %s", wrong.Field, wrong.Type.Kind(), wrong.Value)
+	case isWrongType:
+		return errors.New("the body must be one JSON object")
+	case err != nil:
+		return fmt.Errorf("the body is not this route's JSON: %.200s", strings.TrimPrefix(err.Error(), "json: "))
+	}
+	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
+		return errors.New("text follows the JSON object; send one in each request")
+	}
+	return nil
 }

@@ -43,6 +43,7 @@ func TestDevFromFirstStartToRestart(t *testing.T) {
 
 	const send = "send .haru/config/people.csv --template welcome --subject Hi"
 	s.haru(0, send).says("Using `haru dev`", "Queued 3 mails")
+	s.haru(1, "send .haru --text Hi --subject Hi").says("is a folder")
 	s.haru(0, "schedule run purge --dry-run").says("would delete 100 rows")
 	s.haru(0, "doctor")
 	s.haru(1, "dev").says("already running")

@@ -50,11 +50,15 @@ func (s rowSource) open(ctx context.Context, c *console) (*rowFile, error) {
 		if err != nil {
 			return nil, err
 		}
-		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+		info, err := file.Stat()
+		if err == nil && info.Mode().IsRegular() {
 			f.file, f.size = file, info.Size()
 			return f, nil
 		}
 		defer file.Close()
+		if err == nil && info.IsDir() {
+			return nil, fmt.Errorf("%s is a folder; name a CSV or JSON Lines file", s.File)
+		}
 		stream = file
 	}
 	return f, f.spool(ctx, stream)

@@ -1,12 +1,16 @@
 package app_test
 
 import (
+	"bufio"
 	"encoding/json"
+	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/getkin/kin-openapi/openapi3"
 	"github.com/getkin/kin-openapi/openapi3filter"
@@ -103,6 +107,9 @@ func TestSwitchesOverHTTP(t *testing.T) {
 	r.expect("PUT", day, adminToken, `{}`, 400, "open")
 	r.expect("PUT", "/api/v1/calendars/none/days/2027-01-11", adminToken, `{"open": false}`, 400, "always open")
 	r.expect("DELETE", "/api/v1/calendars/KR/days/monday", adminToken, "", 400, "monday")
+	r.expect("PUT", "/api/v1/calendars/KR/days/0000-01-01", adminToken, `{"open": false}`, 400, "not a date")
+	r.expect("PUT", day, adminToken, `{"open": "no"}`, 400, "open must be a bool")
+	r.expect("PUT", day, adminToken, `[]`, 400, "one JSON object")
 
 	r.expect("PUT", pause, adminToken, "", 204, "")
 	r.expect("GET", mail, sendToken, "", 200, "is paused")
@@ -110,12 +117,37 @@ func TestSwitchesOverHTTP(t *testing.T) {
 	r.expect("GET", mail, sendToken, "", 200, "Saturday")
 	r.expect("PUT", "/api/v1/senders/nobody/pause", adminToken, "", 400, "default")
 
-	r.expect("POST", "/api/v1/suppressions", adminToken, `{"address": "Kim@example.com"}`, 204, "")
+	r.expect("POST", "/api/v1/suppressions", adminToken, "\ufeff"+`{"address": "Kim@example.com"}`, 204, "")
+	r.expect("POST", "/api/v1/suppressions", adminToken, `{"address": "a@example.com"} {"address": "b@example.com"}`, 400, "text follows")
 	r.expect("POST", "/api/v1/suppressions", adminToken, `{"address": "kim"}`, 400, "not a mail address")
 	r.expect("GET", "/api/v1/suppressions?address=KIM@example.com", adminToken, "", 200, `"address":"kim@example.com","cause":"manual"`)
 	r.expect("DELETE", "/api/v1/suppressions/kim@example.com", adminToken, "", 204, "")
 	r.expect("DELETE", "/api/v1/suppressions/kim@example.com", adminToken, "", 404, "not on")
 	r.expect("GET", "/api/v1/suppressions", adminToken, "", 200, `[]`)
+}
+
+func TestStalledUploadsSoonMakeWayForOthers(t *testing.T) {
+	r := newRig(t, setup{at: saturday})
+	began := time.Now()
+	stall := func(token string, length, sent int) net.Conn {
+		connection := must(net.Dial("tcp", r.env.HTTPAddr))(t)
+		t.Cleanup(func() { _ = connection.Close() })
+		must(fmt.Fprintf(connection, "POST /api/v1/emails HTTP/1.1\r\nHost: haru\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\n\r\n%s",
+			token, length, strings.Repeat(" ", sent)))(t)
+		return connection
+	}
+	answers := map[net.Conn]int{stall("wrong", 100, 1): http.StatusUnauthorized}
+	for range 4 {
+		answers[stall(sendToken, email.MaxPayloadBytes, 100_000)] = http.StatusRequestTimeout
+	}
+	r.expect("GET", "/healthz", "", "", 200, "ok")
+	r.expect("POST", "/api/v1/emails", sendToken, `{"to": "a@example.com", "subject": "s", "text": "`+strings.Repeat("x", 100_000)+`"}`, 202, "queued")
+	for connection, status := range answers {
+		equal(t, "a stalled upload's status", must(http.ReadResponse(bufio.NewReader(connection), nil))(t).StatusCode, status)
+	}
+	if took := time.Since(began); took > 30*time.Second {
+		t.Errorf("the answers took %v", took)
+	}
 }
 
 func TestEveryRouteChecksItsToken(t *testing.T) {
