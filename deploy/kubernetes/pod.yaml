@@ -27,6 +27,8 @@ spec:
       containers:
         - name: haru
           image: haru
+          env: # below the memory limit, which large attachments would otherwise pass
+            - {name: GOMEMLIMIT, value: 800MiB}
           ports:
             - {name: http, containerPort: 8080}
           volumeMounts:
