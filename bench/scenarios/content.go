@@ -48,7 +48,9 @@ func attachments() Scenario {
 	}
 	return Scenario{
 		Name: "attachments", Size: 3000, Rounds: 1,
-		About:   "%s mails, a task each, with an own file of 20 KB, and a hundredth as many with one of 2 MB.",
-		Entries: []Entry{{"haru-20kb", invoices(20_000)}, {"haru-2mb", resized(0.01, invoices(2_000_000))}},
+		About: "%s mails, a task each, with an own file of 20 KB, and a hundredth as many with one of 2 MB and of 19 MB.",
+		Entries: []Entry{
+			{"haru-20kb", invoices(20_000)}, {"haru-2mb", resized(small, invoices(2_000_000))}, {"haru-19mb", resized(small, invoices(19_000_000))},
+		},
 	}
 }

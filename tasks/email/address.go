@@ -34,7 +34,7 @@ func ParseAddress(text string) (mail.Address, error) {
 	}
 	at := strings.LastIndexByte(parsed.Address, '@')
 	local, host := parsed.Address[:at], parsed.Address[at+1:]
-	if !isDotAtom(local) {
+	if !needsNoQuotes(local) {
 		return mail.Address{}, errBadAddress
 	}
 	if !isHostName(host) {
@@ -49,8 +49,8 @@ func ParseAddress(text string) (mail.Address, error) {
 	return *parsed, nil
 }
 
-// isDotAtom excludes the local parts that were written in quotes and would need them again.
-func isDotAtom(local string) bool {
+// needsNoQuotes excludes the local parts that were written in quotes and would need them again.
+func needsNoQuotes(local string) bool {
 	needsQuotes := func(r rune) bool {
 		return r == ' ' || !unicode.IsPrint(r) || r == utf8.RuneError || strings.ContainsRune(`"(),:;<>@[\]`, r)
 	}

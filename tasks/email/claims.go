@@ -105,6 +105,7 @@ type Claimed struct {
 	// Content is JSON. It is empty if BodyID is set, or if the content has been cleared.
 	Content   string
 	BodyID    int64
+	BodyBytes int
 	ExpiresAt time.Time
 	Guard     Guard
 	// Suppressed is why the address is on the suppression list, if it is. Unsubscribed comes last.

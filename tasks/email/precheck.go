@@ -80,7 +80,7 @@ func (c *courier) owesLimiter(now time.Time) (owes bool) {
 	return owes
 }
 
-// grant cuts each bid to what concurrency and throttles allow, and returns those that got something.
+// grant cuts each bid to what concurrency and throttles allow.
 // It asks even where no limit is set: with Redis down, nothing is sent.
 func (c *courier) grant(ctx context.Context, bids []bid, now time.Time) []bid {
 	if now.Before(c.limiterRest) {
@@ -120,7 +120,7 @@ func (c *courier) grant(ctx context.Context, bids []bid, now time.Time) []bid {
 		c.applyGrant(&bids[i], grant, time.Now())
 	}
 	t.summon(time.Now())
-	return slices.DeleteFunc(bids, func(b bid) bool { return b.mails == 0 })
+	return bids[len(settling):]
 }
 
 func (c *courier) askFor(b bid, now time.Time) Ask {

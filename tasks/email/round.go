@@ -3,6 +3,7 @@ package email
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/haru/haru/domain"
@@ -26,6 +27,13 @@ func (c *courier) round(ctx context.Context) error {
 
 	began, wall := time.Now(), c.Now()
 	bids := c.grant(ctx, c.chooseBids(began, wall), began)
+	for _, b := range bids {
+		if b.bound == ByConcurrency && b.account.slots == 0 {
+			// Other workers hold all of the sender's slots, and keep them for as long as its other lanes have mail.
+			c.invite(ctx, b.turn)
+		}
+	}
+	bids = slices.DeleteFunc(bids, func(b bid) bool { return b.mails == 0 })
 
 	// Collected after the room was counted, so the bound on unrecorded claims holds.
 	c.tray.mu.Lock()
@@ -37,7 +45,7 @@ func (c *courier) round(ctx context.Context) error {
 		return nil
 	}
 
-	exchange := Exchange{Lease: c.lease, Now: wall, Day: domain.DateOf(wall, c.Settings.Zone), Results: c.results()}
+	exchange := Exchange{Lease: c.lease, Now: c.Now(), Day: domain.DateOf(wall, c.Settings.Zone), Results: c.results()}
 	for _, b := range bids {
 		exchange.Requests = append(exchange.Requests, ClaimRequest{
 			Lane: b.turn.lane.ID, From: b.turn.cursor, Mails: b.mails, Sender: b.account.sender, Rank: b.turn.lane.Class.Rank(),
@@ -138,18 +146,18 @@ func (c *courier) advance(ctx context.Context, b bid, claim Claim, wall time.Tim
 		}
 		t.expected = claim.Waiting - len(claim.Mails)
 		c.toBack(t)
-		if t.done != nil && b.bound == Unbound && time.Since(t.invited) >= inviteEvery {
-			t.invited = time.Now()
+		if b.bound == Unbound && t.expected >= c.limits.Connections {
 			c.invite(ctx, t)
 		}
 	}
 }
 
-// invite asks the other workers to help with a lane that has more mail than this one can take.
+// invite asks the other workers to help with a lane whose task runs here.
 func (c *courier) invite(ctx context.Context, t *turn) {
-	if t.expected < c.limits.Connections {
+	if t.done == nil || time.Since(t.invited) < inviteEvery {
 		return
 	}
+	t.invited = time.Now()
 	lane := *t.lane
 	lane.Head, lane.Waiting, lane.Epoch = t.cursor, t.expected, c.epoch
 	ctx, cancel := context.WithTimeout(ctx, retryAfter)

@@ -12,6 +12,8 @@ const (
 	// slowFor is how long a sender claims nothing ahead after its mail spent half its life waiting for a connection.
 	slowFor = 10 * time.Second
 	ranks   = 3
+	// maxCarried is the large content on the wire at which no further mail starts. Each mail takes several times its size in memory.
+	maxCarried = 64 << 20
 
 	// With a relay that answers within quickSend, a few connections with full pipelines cost fewer
 	// system calls than many that each start and drain. Mail waits for them up to quickWait.
@@ -77,6 +79,8 @@ type tray struct {
 	// sending counts the carriers that carry mail, and quickAt is when one was last answered quickly.
 	sending int
 	quickAt time.Time
+	// carried sums the BodyBytes of their mail.
+	carried int
 }
 
 func newTray(connections int) *tray {
@@ -174,7 +178,7 @@ func (t *tray) bunchUntil() time.Time {
 
 // summon wakes as many carriers as have something to take.
 func (t *tray) summon(now time.Time) {
-	if len(t.idle) == 0 {
+	if len(t.idle) == 0 || t.carried >= maxCarried {
 		return
 	}
 	n := t.takeable()
@@ -192,6 +196,9 @@ func (t *tray) summon(now time.Time) {
 // take gives a carrier the most urgent mail that it may send. A carrier that is still
 // busy gets one only if no other carrier could start it sooner.
 func (t *tray) take(k *carrier, now time.Time) *parcel {
+	if t.carried >= maxCarried {
+		return nil
+	}
 	spare := t.summoned + len(t.idle)
 	leaveToOthers := len(k.carrying) > 0 && spare > 0 && t.takeable() <= spare && !now.Before(t.bunchUntil())
 	for rank, queue := range t.ready {
@@ -206,6 +213,7 @@ func (t *tray) take(k *carrier, now time.Time) *parcel {
 				t.ready[rank] = slices.Delete(queue, i, i+1)
 			}
 			t.leaveReady(p, now)
+			t.carried += p.BodyBytes
 			if !sameSlot {
 				a.busy++
 			}
@@ -228,6 +236,7 @@ func (t *tray) leaveReady(p *parcel, now time.Time) {
 // putDown ends a carrier's hold on a parcel.
 func (t *tray) putDown(k *carrier, p *parcel, result Result, now time.Time) {
 	k.carrying = slices.DeleteFunc(k.carrying, func(other *parcel) bool { return other == p })
+	t.carried -= p.BodyBytes
 	if !k.carries(p.account) {
 		p.account.busy--
 	}

@@ -94,7 +94,7 @@ func (s *Store) readMails(ctx context.Context, mails []*email.Claimed) error {
 	var m email.Claimed
 	var expires int64
 	var suppressed string
-	columns := []any{&m.ID, &m.Address, &m.Name, &m.Content, &m.BodyID, &expires, &m.Guard.Schedule, &m.Guard.Subject, &suppressed}
+	columns := []any{&m.ID, &m.Address, &m.Name, &m.Content, &m.BodyID, &m.BodyBytes, &expires, &m.Guard.Schedule, &m.Guard.Subject, &suppressed}
 	for rows.Next() {
 		if err := rows.Scan(columns...); err != nil {
 			return err

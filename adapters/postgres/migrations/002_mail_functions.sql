@@ -382,13 +382,15 @@ BEGIN
 END $$;
 
 CREATE FUNCTION haru.read_mail(p_ids bigint[]) RETURNS TABLE (
-    id bigint, recipient text, display_name text, content text, body_id bigint, expires_at bigint,
+    id bigint, recipient text, display_name text, content text, body_id bigint, body_bytes integer, expires_at bigint,
     guard_schedule text, guard_subject text, suppressed text)
 LANGUAGE plpgsql STABLE SET enable_seqscan = off SET enable_bitmapscan = off
 SET plan_cache_mode = force_generic_plan SET jit = off AS $$
 BEGIN
     RETURN QUERY
     SELECT m.id, m.recipient, m.display_name, coalesce(m.content, ''), coalesce(m.body_id, 0),
+           CASE WHEN m.body_id IS NULL THEN 0
+                ELSE coalesce((SELECT octet_length(b.content) FROM haru.bodies b WHERE b.id = m.body_id), 0) END,
            coalesce((extract(epoch FROM m.expires_at) * 1000000)::bigint, 0), m.guard_schedule, m.guard_subject,
            -- 'unsubscribe' sorts last, so a cause that stops all mail is found first.
            coalesce((SELECT s.cause FROM haru.suppressions s WHERE s.digest = haru.address_digest(m.recipient)

@@ -58,3 +58,39 @@ func TestAWorkerThatClaimsItsOwnResendKeepsOneCopy(t *testing.T) {
 	r.eachArrivedOnce(1)
 	testenv.Eventually(t, "the slot is given back", func() bool { return r.redis.Exists(t.Context(), "haru:{limits}:slots:default").Val() == 0 })
 }
+
+func TestLargeMailsDoNotAllLeaveAtOnce(t *testing.T) {
+	r := newRig(t, setup{at: friday, transport: "connections: 8", heavy: true})
+	r.relay.SetHook(testrelay.Always(testrelay.AtDot, testrelay.Action{Stall: time.Second}))
+	message := note()
+	message.Attachments = []email.Attachment{{Filename: "scan.pdf", Content: make([]byte, 17<<20)}}
+	for n := range 5 {
+		message.To = append(message.To, address("a", n))
+	}
+	must(r.Acceptor.Send(t.Context(), []email.Message{message}))(t)
+	r.worker()
+	r.eachArrivedOnce(5)
+	if most := r.relay.MaxInFlight(); most > 3 {
+		t.Errorf("%d mails of 23 MB were on the wire at once", most)
+	}
+}
+
+func TestALaneIsNotShutOutByTheWorkerThatHoldsItsSendersSlots(t *testing.T) {
+	r := newRig(t, setup{at: friday, sender: "concurrency: 1", relay: testrelay.Options{RoundTrip: 20 * time.Millisecond}})
+	r.send("a", 5000, email.Message{Class: email.Bulk})
+	r.worker()
+	testenv.Eventually(t, "the first worker holds the slot", func() bool { return r.relay.Count() > 0 })
+	r.workers(2)
+	// Each calendar is a lane of its own, and some of their tasks land on a worker without the slot.
+	for _, calendar := range []string{"none", "JP", "AU", "NZ", "DE", "FR"} {
+		r.send(calendar, 1, email.Message{Class: email.Bulk, Calendar: calendar})
+	}
+	before := r.relay.Count()
+	testenv.Eventually(t, "the small lanes have gone", func() bool {
+		return r.count(`SELECT sum(waiting) FROM haru.lanes WHERE calendar <> 'KR'`) == 0
+	})
+	// A lane that had to wait for its next turn would let some 240 pass.
+	if passed := r.relay.Count() - before; passed > 200 {
+		t.Errorf("%d mails of the large lane went first", passed)
+	}
+}
