@@ -173,11 +173,14 @@ func parseTime(field, text string) (time.Time, *Refusal) {
 	if text == "" {
 		return time.Time{}, nil
 	}
-	at, err := time.Parse(time.RFC3339, text)
-	if err != nil {
-		return at, invalid(field, "%s is not an RFC 3339 time such as 2027-01-04T09:00:00+09:00", clip(text))
+	// Python and PostgreSQL write a space for the T, and strftime and PostgreSQL shorten the offset.
+	spelled := strings.Replace(strings.ToUpper(text), " ", "T", 1)
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07"} {
+		if at, err := time.Parse(layout, spelled); err == nil {
+			return at, nil
+		}
 	}
-	return at, nil
+	return time.Time{}, invalid(field, "%s is not an RFC 3339 time such as 2027-01-04T09:00:00+09:00", clip(text))
 }
 
 // describe turns a decoder's error into the caller's terms.

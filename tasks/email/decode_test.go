@@ -145,6 +145,15 @@ func TestTheSpellingOfJSONDoesNotChangeAMail(t *testing.T) {
 	})
 }
 
+func TestATimeWithAnOffsetMayBeSpelledAsCallersDo(t *testing.T) {
+	want := time.Date(2027, 6, 1, 0, 0, 0, 0, time.UTC)
+	for _, text := range []string{"2027-06-01 09:00:00+09:00", "2027-06-01T09:00:00.000+0900", "2027-06-01 09:00:00+09", "2027-06-01t00:00:00z"} {
+		if got, problem := parseTime("send_at", text); problem != nil || !got.Equal(want) {
+			t.Errorf("%s: %v, %v", text, got, problem)
+		}
+	}
+}
+
 // Stored fingerprints depend on these exact bytes.
 func TestTheStoredFormIsFixed(t *testing.T) {
 	mails, _ := check(`{"data": {"b": [1.50, {"z": null, "y": "\u003c\uae40\/\ud83d"}], "a": 1e2}, "headers": {"X-B": "", "X-A": "<"},
