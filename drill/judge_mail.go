@@ -146,9 +146,7 @@ func (v *verdict) checkUnknowns(e *evidence, book ledger) {
 				continue
 			}
 			for _, pid := range i.silenced {
-				// A worker that thaws finds that the time for its relay's answers has run out.
-				thawed := !orphaned && u.At.Sub(i.ended) < relayTimeout && i.ended.Sub(i.began) > relayTimeout
-				if (thawed || strings.Contains(u.Reason, pidMark(pid))) && charge(cause{n, pid}, claimsPerWorker) {
+				if strings.Contains(u.Reason, pidMark(pid)) && charge(cause{n, pid}, claimsPerWorker) {
 					return true
 				}
 			}

@@ -14,6 +14,8 @@ const (
 	writeChunk = 64 << 10
 	// briefWait is for what is not worth a real wait: a goodbye, or a closing relay's last words.
 	briefWait = time.Second
+	// secondLook follows a wait that ran out. If it was this process that stood still, the reply is there.
+	secondLook = 200 * time.Millisecond
 )
 
 // connection is an email.Connection.
@@ -53,6 +55,11 @@ func (c *connection) write(p []byte) (int, error) {
 func (c *connection) read(timeout time.Duration) (reply, error) {
 	if c.in.Buffered() == 0 {
 		_ = c.conn.SetReadDeadline(time.Now().Add(timeout)) // fails only if Read will
+		if _, err := c.in.Peek(1); errors.Is(err, os.ErrDeadlineExceeded) {
+			_ = c.conn.SetReadDeadline(time.Now().Add(secondLook))
+		} else if err != nil {
+			return reply{}, explain(err)
+		}
 	}
 	r, err := readReply(c.in, c.replyBuffer[:])
 	return r, explain(err)
