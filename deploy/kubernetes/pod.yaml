@@ -27,7 +27,7 @@ spec:
       containers:
         - name: haru
           image: haru
-          env: # below the memory limit, which large attachments would otherwise pass
+          env: # keeps the garbage of large attachments below the memory limit
             - {name: GOMEMLIMIT, value: 800MiB}
           ports:
             - {name: http, containerPort: 8080}
