@@ -33,6 +33,7 @@ func latency() Scenario {
 		Entries: []Entry{
 			{"haru-task", idle(haru(systems.TaskPerMail()))},
 			{"haru-http", idle(haru(systems.HTTP()))},
+			{"haru-sql", idle(haru(systems.SQL()))},
 			{"asynq-default", idle(systems.DefaultAsynq)},
 		},
 		Targets: targets,

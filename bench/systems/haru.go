@@ -71,12 +71,19 @@ func (h *Haru) Mailer(feed Feed) (Mailer, error) {
 	}, err
 }
 
-// StartWorkers starts those that are not running, and waits until all are ready.
+// StartWorkers starts those that are not running, and waits until all are ready and the
+// periodic tasks have begun, without which nobody looks at the SQL inbox.
 func (h *Haru) StartWorkers() error {
 	if err := h.spawnWorkers(); err != nil {
 		return err
 	}
-	return concurrently(1, h.workers, h.awaitReady)
+	if err := concurrently(1, h.workers, h.awaitReady); err != nil {
+		return err
+	}
+	return h.t.Poll(10*time.Millisecond, func() (swept bool, err error) {
+		err = h.t.DB.QueryRow(h.t.Ctx, "SELECT last_at > 'epoch' FROM haru.sweeps").Scan(&swept)
+		return swept, err
+	})
 }
 
 func (h *Haru) spawnWorkers() error {
