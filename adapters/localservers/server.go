@@ -8,11 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	mathrand "math/rand/v2"
-	"net"
 	"os"
 	"path/filepath"
-	"strconv"
 	"sync/atomic"
 	"syscall"
 )
@@ -134,25 +131,6 @@ func (s *Server) start(ctx context.Context) error {
 	s.process.Store(p)
 	return nil
 }
-
-// FreePort finds an unused loopback port. It looks below the range that the kernel gives to
-// outgoing connections, one of which could otherwise take the port while its server restarts.
-func FreePort() (int, error) {
-	const first, count = 15000, 17000
-	for range 100 {
-		if port := first + mathrand.IntN(count); isFree(port) {
-			return port, nil
-		}
-	}
-	return 0, fmt.Errorf("found no free port on 127.0.0.1 from %d to %d", first, first+count-1)
-}
-
-func isFree(port int) bool {
-	l, err := net.Listen("tcp", loopback(port))
-	return err == nil && l.Close() == nil
-}
-
-func loopback(port int) string { return "127.0.0.1:" + strconv.Itoa(port) }
 
 // loadPassword returns the folder's password, making one up the first time.
 func loadPassword(site Site) (string, error) {
