@@ -15,9 +15,9 @@ run: servers build
 	@exec bin/haru dev $(ARGS)
 
 # -count=1, because the test cache does not see the sources of the binaries that end-to-end tests build.
-# Most tests wait for leases and ticks rather than compute, so many run at once.
+# Most tests wait for leases and ticks rather than compute, so many run at once. lint has run vet already.
 test: test-tools lint
-	go test -race -count=1 -p 3 -parallel 10 -timeout 20m $(if $(filter 0,$(shell id -u)),-tags postfix) ./...
+	go test -race -vet=off -count=1 -p 3 -parallel 10 -timeout 20m $(if $(filter 0,$(shell id -u)),-tags postfix) ./...
 	cd bench && go test -race ./...
 
 lint: $(LINT)
