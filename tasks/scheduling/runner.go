@@ -28,6 +28,9 @@ type AttemptStore interface {
 	Claim(ctx context.Context, dispatch Dispatch, worker string, now time.Time) (run RunRecord, claimed bool, err error)
 	// Renew extends the lease. Its error wraps ErrInterrupted once the claim is void.
 	Renew(ctx context.Context, claim Claim, worked time.Duration) (stopRequested bool, err error)
+	// NoteLock records the one job lock that the claim holds, or none if name is blank.
+	// It reports false while another running run has that name noted.
+	NoteLock(ctx context.Context, claim Claim, name string) (noted bool, err error)
 	// Settle ends the claim and returns the run's status, which is blank if the claim was
 	// void. A stop request turns a retry or a failure into RunStopped, with no alert.
 	Settle(ctx context.Context, claim Claim, outcome Outcome) (RunStatus, error)

@@ -138,6 +138,35 @@ func TestRunsSurviveAFlushOfRedis(t *testing.T) {
 	equal(t, "attempts", run.Attempts, 1)
 }
 
+func TestAScriptCannotStartAJobWhoseLockRedisHasJustLost(t *testing.T) {
+	t.Parallel()
+	var calls, working, overlaps atomic.Int64
+	w := newIdleWorld(t, `{}`, func(ctx context.Context, run *scheduling.Run, s settings) (string, error) {
+		overlaps.Add(working.Add(1) - 1)
+		defer working.Add(-1)
+		if calls.Add(1) == 1 {
+			return untilCancelled(ctx, run, s)
+		}
+		return "", nil
+	})
+	config := w.WorkerConfig("worker")
+	config.Scripts = scriptFunc(func(ctx context.Context, script scheduling.Script) (string, error) {
+		component, err := script.Container.Component("chore")
+		if err != nil {
+			return "", err
+		}
+		return component.Execute(ctx)
+	})
+	w.StartWorker(config)
+	script, own := w.create("", "javascript", "chore"), w.Start("chore", false)
+	testenv.Eventually(t, "the job works", func() bool { return calls.Load() == 1 })
+
+	must(t, w.Redis.Del(t.Context(), "haru:lock:test:chore").Err())
+	equal(t, "the script's status", w.finish(w.Start(script, false)).Status, scheduling.RunOK)
+	equal(t, "the job's status", w.finish(own).Status, scheduling.RunOK)
+	equal(t, "overlaps", overlaps.Load(), 0)
+}
+
 func TestStopCausesNoRetryAndNoAlert(t *testing.T) {
 	t.Parallel()
 	w := newIdleWorld(t, `{"retry_delay": "0s"}`, untilCancelled)

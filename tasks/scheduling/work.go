@@ -4,17 +4,13 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"math/rand/v2"
 	"strings"
 	"time"
 )
 
 // maxSettingsBytes keeps a mail's attachments from being copied into every run.
 const maxSettingsBytes = 64 << 10
-
-var errLockBusy = errors.New("still waiting for the lock")
 
 // work does what the run's script_type and script_data ask for.
 func (a *attempt) work(ctx context.Context) (string, error) {
@@ -93,7 +89,18 @@ func (a *attempt) execute(ctx context.Context, x execution) (string, error) {
 	if settings, err := x.job.settingsJSON(); err == nil && len(settings) <= maxSettingsBytes {
 		a.journal.note(Progress{Settings: map[string]json.RawMessage{cmp.Or(x.label, x.entry.name): settings}})
 	}
-	return a.locked(ctx, traits.domain+":"+x.entry.name, func() (string, error) { return x.job.run(ctx, run) })
+	lock := traits.domain + ":" + x.entry.name
+	return a.locked(ctx, lock, func() (string, error) {
+		if x.label != "" {
+			// The script goes on. If this fails, the end of its run frees the name.
+			defer func() { _, _ = a.noteLock(ctx, "") }()
+		}
+		// After Redis has lost the lock, its last holder works on until it notices.
+		if err := awaitLock(ctx, lock, func() (bool, error) { return a.noteLock(ctx, lock) }); err != nil {
+			return "", err
+		}
+		return x.job.run(ctx, run)
+	})
 }
 
 func (a *attempt) handOver(x execution) (*Run, error) {
@@ -115,19 +122,4 @@ func (a *attempt) handOver(x execution) (*Run, error) {
 		run.Key, run.scope = run.Key+":"+x.label, x.label+"."
 	}
 	return run, nil
-}
-
-// locked waits for the lock, which a script or a dead worker may hold, and for Redis if it is away.
-func (a *attempt) locked(ctx context.Context, name string, work func() (string, error)) (string, error) {
-	lost := func() { a.cancel(fmt.Errorf("%w: the lock %s was lost", ErrInterrupted, name)) }
-	for wait := 5 * time.Millisecond; ; wait = min(2*wait, 250*time.Millisecond) {
-		release, locked, err := a.deps.Locker.TryLock(ctx, name, lost)
-		if locked {
-			defer release()
-			return work()
-		}
-		if cause := Pause(ctx, wait+rand.N(wait)); cause != nil {
-			return "", errors.Join(fmt.Errorf("%w %s: %w", errLockBusy, name, cause), err)
-		}
-	}
 }

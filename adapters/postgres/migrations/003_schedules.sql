@@ -22,8 +22,8 @@ CREATE TABLE haru.schedules (
 );
 CREATE INDEX schedules_by_look ON haru.schedules (look_at);
 
--- Runs outlive their schedule, so there is no foreign key. What a running job
--- changes is in no index, and pages keep room, so that its updates stay cheap.
+-- Runs outlive their schedule, so there is no foreign key. What a job's batches
+-- change is in no index, and pages keep room, so that their updates stay cheap.
 CREATE TABLE haru.runs (
     id               text PRIMARY KEY,
     seq              bigint GENERATED ALWAYS AS IDENTITY,
@@ -49,6 +49,8 @@ CREATE TABLE haru.runs (
     claims           integer NOT NULL DEFAULT 0,
     worker           text NOT NULL DEFAULT '',
     lease_until      timestamptz,
+    -- The job's lock, noted here because Redis may forget it while the job still runs.
+    job_lock         text,
     stop_requested   boolean NOT NULL DEFAULT false,
     attempts         integer NOT NULL DEFAULT 0,
     failures         integer NOT NULL DEFAULT 0,
@@ -65,6 +67,7 @@ CREATE TABLE haru.runs (
 ) WITH (fillfactor = 80);
 CREATE UNIQUE INDEX runs_once_per_tick ON haru.runs (schedule_id, scheduled_at) WHERE started_by = '';
 CREATE UNIQUE INDEX runs_never_overlap ON haru.runs (schedule_id) WHERE status IN ('pending', 'running');
+CREATE UNIQUE INDEX runs_one_per_lock ON haru.runs (job_lock) WHERE status = 'running' AND job_lock IS NOT NULL;
 CREATE INDEX runs_in_order ON haru.runs (seq) INCLUDE (logged);
 CREATE INDEX runs_by_schedule ON haru.runs (schedule_id, seq) INCLUDE (logged);
 CREATE INDEX runs_succeeded ON haru.runs (schedule_id, seq) WHERE status = 'ok' AND NOT dry_run;
@@ -95,7 +98,7 @@ RETURNS SETOF haru.runs LANGUAGE plpgsql SET enable_seqscan = off AS $$
 BEGIN
     RETURN QUERY UPDATE haru.runs SET
         status = 'running', claims = claims + 1, attempts = attempts + (NOT interrupted)::integer,
-        worker = claimant, started_at = coalesce(started_at, at),
+        worker = claimant, job_lock = NULL, started_at = coalesce(started_at, at),
         lease_until = clock_timestamp() + make_interval(secs => lease_seconds),
         counters = CASE WHEN dry_run THEN '{}' ELSE counters END,
         checkpoints = CASE WHEN dry_run THEN '{}' ELSE checkpoints END,

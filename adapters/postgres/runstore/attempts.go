@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/lib/pq"
+
 	"github.com/haru/haru/tasks/scheduling"
 )
 
@@ -32,6 +34,19 @@ func (s *Store) Renew(ctx context.Context, claim scheduling.Claim, worked time.D
 		return false, errClaimVoid
 	}
 	return stopRequested, err
+}
+
+// NoteLock implements scheduling.AttemptStore.
+func (s *Store) NoteLock(ctx context.Context, claim scheduling.Claim, name string) (noted bool, err error) {
+	err = s.db.QueryRowContext(ctx, `UPDATE haru.runs SET job_lock = nullif($3, '')
+		WHERE id = $1 AND claims = $2 AND status IS NOT DISTINCT FROM 'running' RETURNING true`,
+		claim.RunID, claim.Number, name).Scan(&noted)
+	if cause, ok := errors.AsType[*pq.Error](err); ok && cause.Code.Name() == "unique_violation" {
+		return false, nil
+	} else if errors.Is(err, sql.ErrNoRows) {
+		return false, errClaimVoid
+	}
+	return noted, err
 }
 
 // Settle ends a claim. It is one statement, so an outcome is never without its alert.
